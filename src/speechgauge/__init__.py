@@ -1,0 +1,1 @@
+"""Measure speech quality, and say why it changed."""

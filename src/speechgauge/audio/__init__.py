@@ -1,0 +1,1 @@
+"""Signals, audio files, resampling, short-time spectra and delay estimation."""

@@ -1,0 +1,1 @@
+"""Argument parsing only. Nothing here imports a numerical library at module level."""

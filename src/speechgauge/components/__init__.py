@@ -1,0 +1,1 @@
+"""Splitting an output into its speech and its noise."""

@@ -1,0 +1,1 @@
+"""Corpora, tables, settings files and drive logs, as users bring them."""

@@ -1,0 +1,1 @@
+"""One pure function per measure, and the catalogue that names them."""

@@ -1,0 +1,1 @@
+"""What each kind of result shows: one module per kind, with a function ``blocks(result)``."""

@@ -1,0 +1,1 @@
+"""Mappings, intervals and tests."""

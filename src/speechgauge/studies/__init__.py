@@ -1,0 +1,1 @@
+"""One module per user task. Each returns a result that holds DataFrames."""

@@ -1,0 +1,1 @@
+"""Things under test: enhancers, channels and outside programs."""

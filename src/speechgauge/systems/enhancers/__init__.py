@@ -1,0 +1,1 @@
+"""Noise reducers whose gains we can see."""
