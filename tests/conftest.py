@@ -46,7 +46,7 @@ def program():
 @pytest.fixture(scope="session")
 def embedded():
     """The folder of the package's own synthetic audio."""
-    return ROOT / "src" / "speechgauge" / "demo"
+    return ROOT / "src" / "speechgauge" / "embedded"
 
 
 @dataclass

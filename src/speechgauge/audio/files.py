@@ -39,6 +39,7 @@ class AudioSource:
     """Audio that a job will read: a file with the way to read it, or a signal in memory.
 
     A source with a ``problem`` stands for an entry that cannot be read, so that it gets a row.
+    ``written`` is the path as the user gave it.
     """
 
     name: str
@@ -47,6 +48,7 @@ class AudioSource:
     channel: int | None = None
     rate: int | None = None
     problem: str | None = None
+    written: str | None = None
 
     def load(self, notes: list[str] | None = None) -> Signal:
         """Return the audio, and add any remark on the file to ``notes``."""

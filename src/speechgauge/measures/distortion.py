@@ -1,0 +1,89 @@
+"""Ratios of speech to waveform error, in dB, on aligned signals."""
+
+import math
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from speechgauge.audio.signal import Floats, Signal, chunks, energy, inner
+from speechgauge.errors import NotApplicableError
+from speechgauge.measures.pair import Pair
+from speechgauge.measures.reading import Reading
+
+SI_SDR_LIMIT_DB = 100.0
+SEGMENT_S = 0.03
+SEGMENTAL_SNR_RANGE_DB = (-10.0, 35.0)
+SPEECH_SDR_RANGE_DB = (-10.0, 30.0)
+_SPEECH_RANGE_DB = 20.0
+_GAIN_REMARK_DB = 3.0
+
+
+def si_sdr(pair: Pair) -> Reading:
+    """Return 10 log(|αs|² / |αs - ŝ|²) with the best α, means removed (Le Roux et al. 2019)."""
+    reference, degraded = pair.aligned
+    count = len(reference)
+    sum_r, sum_d = (sum(c.sum() for c in chunks(x.samples)) for x in (reference, degraded))
+    cross = inner(reference.samples, degraded.samples) - sum_r * sum_d / count
+    total = energy(degraded) - sum_d**2 / count
+    if total <= 0 or cross == 0:
+        raise NotApplicableError("the aligned signals have nothing in common")
+    target = cross**2 / (energy(reference) - sum_r**2 / count)
+    if total - target <= target * 10 ** (-SI_SDR_LIMIT_DB / 10):
+        return Reading(SI_SDR_LIMIT_DB, ("no distortion: SI-SDR is held at its limit of 100 dB",))
+    return Reading(10 * math.log10(target / (total - target)), _waveform_remarks(pair))
+
+
+def segmental_snr(pair: Pair) -> Reading:
+    """Return the mean SNR of 30 ms Hann frames at 75 % overlap, each held to -10..35 dB.
+
+    Levels are not matched, as is usual in the literature. Digital silence is left out.
+    """
+    reference, degraded = pair.aligned
+    speech, error = _frame_energies(reference, degraded, 1.0)
+    notes = _waveform_remarks(pair)
+    gain = inner(reference.samples, degraded.samples) / energy(reference)
+    if gain <= 0 or abs(20 * math.log10(gain)) > _GAIN_REMARK_DB:
+        notes += ("the speech changed its level or sign, which segmental SNR counts as noise",)
+    return Reading(_mean_ratio(speech, error, speech > 0, SEGMENTAL_SNR_RANGE_DB), notes)
+
+
+def speech_to_distortion(*, clean: Signal, filtered: Signal) -> float:
+    """Return the segmental speech-to-distortion ratio of a speech component.
+
+    The component is first scaled to fit the clean speech, so a common gain costs nothing. Frames
+    are those of segmental SNR within 20 dB of the mean power, each held to -10..30 dB.
+    """
+    gain = inner(clean.samples, filtered.samples) / energy(clean)
+    if gain == 0:
+        raise NotApplicableError("the speech component holds none of the speech")
+    speech, error = _frame_energies(clean, filtered, 1 / gain)
+    active = speech > speech[speech > 0].mean() * 10 ** (-_SPEECH_RANGE_DB / 10)
+    return _mean_ratio(speech, error, active, SPEECH_SDR_RANGE_DB)
+
+
+def _waveform_remarks(pair: Pair) -> tuple[str, ...]:
+    if pair.found and not pair.found.exact:
+        return ("the waveform is not preserved, so SI-SDR and segmental SNR say little",)
+    return ()
+
+
+def _frame_energies(reference: Signal, degraded: Signal, gain: float) -> tuple[Floats, Floats]:
+    size = round(SEGMENT_S * reference.rate)
+    hop, weights = size // 4, np.hanning(size + 2)[1:-1] ** 2
+    stride = 4096 * hop
+    speech, error = [], []
+    for start in range(0, len(reference) - size + 1, stride):
+        clean, other = (
+            x.samples[start : start + stride + size - hop].astype(np.float64)
+            for x in (reference, degraded)
+        )
+        for out, wave in ((speech, clean), (error, clean - gain * other)):
+            out.append(np.einsum("ij,j->i", sliding_window_view(wave**2, size)[::hop], weights))
+    return np.concatenate(speech), np.concatenate(error)
+
+
+def _mean_ratio(
+    speech: Floats, error: Floats, kept: np.typing.NDArray[np.bool_], limits: tuple[float, float]
+) -> float:
+    with np.errstate(divide="ignore"):
+        return float(np.clip(10 * np.log10(speech[kept] / error[kept]), *limits).mean())

@@ -1,0 +1,131 @@
+"""A reference and a degraded signal, checked and aligned once for every measure.
+
+Signals that cover the same speech are left as they are, so that PESQ gives the reference
+program's score. Otherwise both are cut to the part that they share.
+"""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from speechgauge.audio import activity
+from speechgauge.audio.delay import Delay, estimate_delay
+from speechgauge.audio.signal import Signal
+from speechgauge.errors import InputError
+
+MIN_DURATION_S = 0.25
+MAX_SURPLUS_S = 1.0
+"""A degraded signal that is longer by more than this is cut: padding raises PESQ."""
+MAX_MISSING_SPEECH_S = 0.25
+"""If it lacks more speech than this, the reference is cut: a missing end sinks PESQ."""
+
+
+@dataclass(frozen=True)
+class Pair:
+    """Two signals of one rate, with the samples by which ``degraded`` is late.
+
+    ``found`` is the delay between the signals as the user gave them, if it had to be found.
+    ``origin`` is the sample of the user's reference at which this one begins.
+    """
+
+    reference: Signal
+    degraded: Signal
+    delay: int = 0
+    found: Delay | None = None
+    origin: int = 0
+    shared: dict[Any, Any] = field(default_factory=dict, repr=False)
+    """Work that several measures need."""
+
+    @property
+    def rate(self) -> int:
+        """The rate of both signals."""
+        return self.reference.rate
+
+    @cached_property
+    def overlap(self) -> tuple[int, int]:
+        """The start and the stop, in the reference, of the part that both signals hold."""
+        return max(-self.delay, 0), min(len(self.reference), len(self.degraded) - self.delay)
+
+    @cached_property
+    def aligned(self) -> tuple[Signal, Signal]:
+        """That part of the reference and of the degraded signal, sample against sample."""
+        start, stop = self.overlap
+        degraded = self.degraded.span(start + self.delay, stop + self.delay)
+        return self.reference.span(start, stop), degraded
+
+    @property
+    def delay_ms(self) -> float:
+        """By how much the user's degraded signal is late."""
+        return 1000 * self.found.samples / self.rate if self.found else 0.0
+
+    def cut_like_reference(self, signal: Signal, shift: int = 0) -> Signal:
+        """Return the shared part of a signal that runs in step with the user's reference."""
+        start, stop = (self.origin + shift + n for n in self.overlap)
+        return signal.span(start, stop)
+
+    def cut_like_degraded(self, signal: Signal) -> Signal:
+        """Return the shared part of a signal that runs in step with the user's degraded one."""
+        return self.cut_like_reference(signal, self.found.samples if self.found else 0)
+
+
+def check_audible(signal: Signal, name: str) -> None:
+    """Refuse a signal that no measure can use."""
+    if signal.duration < MIN_DURATION_S:
+        raise InputError(
+            f"{name}: too short, with {len(signal)} samples; give at least {MIN_DURATION_S} s"
+        )
+    if signal.samples.min() == signal.samples.max():
+        raise InputError(f"{name}: silent, so it cannot be scored; check the step that made it")
+
+
+def pair_up(
+    *, reference: Signal, degraded: Signal, notes: list[str], name: str = "the degraded signal"
+) -> Pair:
+    """Align two signals of one rate. ``name`` is that of the degraded one, for messages."""
+    found = estimate_delay(reference=reference, degraded=degraded)
+    if found is None:
+        raise InputError(
+            f"{name}: holds no trace of its reference; it is the wrong file, noise or near silence"
+        )
+    if found.faint:
+        notes.append("only a faint match with the reference; check that the files belong together")
+    pair = Pair(reference, degraded, found.samples, found)
+    start, stop = pair.overlap
+    speech, step = activity.speech_steps(reference), activity.step(reference)
+    missing = speech.sum() - speech[start // step : stop // step + 1].sum()
+    if missing > speech.sum() / 2 or stop - start < MIN_DURATION_S * pair.rate:
+        raise InputError(
+            f"{name}: holds under half of the reference's speech; give the whole recording, "
+            "or cut the reference alike"
+        )
+    if missing * activity.STEP_S > MAX_MISSING_SPEECH_S and _is_cut_short(pair):
+        notes.append(
+            f"trimmed: {missing * activity.STEP_S:.1f} s of the reference's speech lie outside "
+            "the other recording, and are not scored"
+        )
+    elif degraded.duration - reference.duration > MAX_SURPLUS_S:
+        surplus = degraded.duration - (stop - start) / pair.rate
+        notes.append(f"trimmed: {surplus:.1f} s that lie outside the reference are not scored")
+    else:
+        return pair
+    return Pair(*pair.aligned, 0, found, start)
+
+
+def _is_cut_short(pair: Pair) -> bool:
+    """Tell a recording that starts late or ends early from one whose delay only varies."""
+    start, stop = pair.overlap
+    edge = min(2 * pair.rate, stop - start)
+    speech, step = activity.speech_steps(pair.reference), activity.step(pair.reference)
+    head = estimate_delay(
+        reference=pair.reference.span(0, start + edge), degraded=pair.degraded.span(0, edge)
+    )
+    tail = estimate_delay(
+        reference=pair.reference.span(stop - edge, len(pair.reference)),
+        degraded=pair.degraded.span(len(pair.degraded) - edge, len(pair.degraded)),
+    )
+    if head and not head.faint:
+        start = max(-head.samples, 0)
+    if tail and not tail.faint:
+        stop -= tail.samples
+    missing = speech.sum() - speech[start // step : stop // step + 1].sum()
+    return bool(missing * activity.STEP_S > MAX_MISSING_SPEECH_S)

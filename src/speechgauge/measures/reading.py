@@ -1,0 +1,15 @@
+"""What a measure returns when a number alone would not tell all."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Reading:
+    """A value, with remarks on how it came about.
+
+    The ``timeline`` of a recording that was scored in pieces holds (start_s, end_s, value).
+    """
+
+    value: float
+    notes: tuple[str, ...] = ()
+    timeline: tuple[tuple[float, float, float], ...] = ()

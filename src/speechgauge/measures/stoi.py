@@ -1,0 +1,32 @@
+"""Intelligibility by STOI (Taal et al. 2011) and ESTOI (Jensen and Taal 2016), from ``pystoi``."""
+
+import warnings
+
+import numpy as np
+
+from speechgauge.errors import NotApplicableError
+from speechgauge.measures.pair import Pair
+from speechgauge.measures.pieces import in_pieces
+from speechgauge.measures.reading import Reading
+
+
+def stoi(pair: Pair, *, extended: bool = False) -> Reading:
+    """Return STOI, or ESTOI if ``extended``, of the aligned signals."""
+    return in_pieces(pair, lambda piece: _score(piece, extended), worst=0.0)
+
+
+def _score(pair: Pair, extended: bool) -> float:
+    import pystoi
+
+    reference, degraded = (signal.samples.astype(np.float64) for signal in pair.aligned)
+    # pystoi dithers ESTOI with NumPy's global generator. Seed it, and hand it back as it was.
+    state = np.random.get_state()  # noqa: NPY002
+    np.random.seed(0)  # noqa: NPY002
+    try:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("error", "Not enough STFT frames")
+            return float(pystoi.stoi(reference, degraded, pair.rate, extended))
+    except RuntimeWarning:
+        raise NotApplicableError("needs at least 0.4 s of speech") from None
+    finally:
+        np.random.set_state(state)  # noqa: NPY002
