@@ -1,0 +1,154 @@
+"""The components of a system whose gains we cannot see, from its input and its aligned output.
+
+With S, N, Y = S + N and the output Z in Blackman windows, one complex gain per cell is estimated
+from Z and Y, and applied to S and to N.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import scipy.fft
+from numpy.typing import NDArray
+
+from speechgauge.audio.signal import Components, Floats, Signal, energy, inner
+from speechgauge.audio.stft import Framing, Spectra, power
+
+REGULARISATION = 0.04
+"""λ: the weight of the prior where speech and noise cancel, and Z/Y means nothing."""
+PROBE_WINDOWS_MS = (16, 32, 64, 128)
+WINDOW_RANGE_MS = (48, 128)
+WINDOW_FACTOR = 1.7
+"""The split is best with windows this much longer than those in which the gain is most real."""
+_PROBE_S = 20.0
+_ONLY_NOISE = 0.01
+_TINY = 1e-30
+
+GainRule = Callable[[Spectra, Spectra, Spectra], Spectra]
+
+
+def regularised(*, before: Components, output: Signal) -> Components:
+    """Split by G = (Z Y* + P g) / (|Y|² + P), with P = λ (|S|² + |N|²).
+
+    The prior g is the gain of the neighbouring cells, as far as they agree on one, and else 0.
+    So a fixed gain comes back exactly. The result is the same at any output level.
+    """
+    framing = _framing(output.rate, _best_window_ms(before, output), overlap=4)
+    level = (energy(output) / energy(before.speech)) ** 0.5
+    return _apply(_regularised_gain, framing, before, output, level or 1.0)
+
+
+def clipped(*, before: Components, output: Signal) -> Components:
+    """Split by G = min(|Z/Y|, 1) with the phase of Z/Y (Fingscheidt, Suhadi and Steinert).
+
+    Windows are 32 ms long, 4 ms apart. The speech level is matched first, or the clipping would
+    turn a make-up gain into an error.
+    """
+    gain = abs(inner(before.speech.samples, output.samples)) / energy(before.speech)
+    return _apply(_clipped_gain, _framing(output.rate, 32, overlap=8), before, output, gain or 1.0)
+
+
+def phase_inversion(*, plus: Signal, minus: Signal) -> Components:
+    """Split by the aligned outputs for s + n and for s - n: half the sum and half the difference."""
+    return Components(
+        Signal.adopt((plus.samples + minus.samples) / 2, plus.rate),
+        Signal.adopt((plus.samples - minus.samples) / 2, plus.rate),
+    )
+
+
+def unexplained_shares(*, before: Components, output: Signal) -> tuple[float, float]:
+    """Return the share of the output's energy that no filtering of the input accounts for.
+
+    The first is over all cells, and the second over those in which the input is only noise.
+    A filtering is one fixed phase response, and a gain of 0 or more in each cell. Unrelated
+    signals give about 0.7.
+    """
+    framing = _framing(output.rate, 48, overlap=2)
+    total, missed = np.zeros(2), np.zeros(2)
+    for frames in framing.blocks(framing.frames(len(output))):
+        speech, noise, result = _spectra(framing, frames, before, output)
+        cells = power(result)
+        out_of_phase = cells * (1 - np.maximum(_cosines(speech + noise, result), 0) ** 2)
+        only_noise = power(speech) < _ONLY_NOISE * power(noise)
+        total += cells.sum(), (cells * only_noise).sum()
+        missed += out_of_phase.sum(), (out_of_phase * only_noise).sum()
+    overall, in_noise = np.maximum(missed, 0) / (total + _TINY)
+    return float(overall), float(in_noise)
+
+
+def _framing(rate: int, window_ms: float, overlap: int) -> Framing:
+    hop = scipy.fft.next_fast_len(round(rate * window_ms / 1000 / overlap), real=True)
+    return Framing(hop, overlap, "blackman")
+
+
+def _spectra(framing: Framing, frames: range, before: Components, output: Signal) -> list[Spectra]:
+    return [framing.analyse(x.samples, frames) for x in (before.speech, before.noise, output)]
+
+
+def _cosines(mixture: Spectra, output: Spectra) -> Floats:
+    """Return the cosine of each cell's phase shift, less the mean shift of its bin."""
+    turns = output * mixture.conj()
+    turns *= 1 / (np.abs(turns) + _TINY)
+    mean = turns.sum(axis=0)
+    return (turns * (mean.conj() / (np.abs(mean) + _TINY))).real
+
+
+def _best_window_ms(before: Components, output: Signal) -> float:
+    """Return a window that suits the system's frame, which shows in how real its gain looks."""
+    length = min(len(output), round(_PROBE_S * output.rate))
+    start = min(max(int(before.speech.samples.argmax()) - length // 2, 0), len(output) - length)
+    mixture = (
+        before.speech.samples[start : start + length] + before.noise.samples[start : start + length]
+    )
+    misfit = []
+    for window_ms in PROBE_WINDOWS_MS:
+        framing = _framing(output.rate, window_ms, overlap=2)
+        frames = framing.frames(length)
+        result = framing.analyse(output.samples[start : start + length], frames)
+        cosines = _cosines(framing.analyse(mixture, frames), result)
+        misfit.append(np.average(1 - cosines, weights=np.abs(result) + _TINY))
+    # A soft minimum, so that like outputs get like windows.
+    votes = (np.array(misfit, np.float64) + 1e-4) ** -8
+    frame_ms = 2 ** np.average(np.log2(PROBE_WINDOWS_MS), weights=votes)
+    return float(8 * round(np.clip(WINDOW_FACTOR * frame_ms, *WINDOW_RANGE_MS) / 8))
+
+
+def _apply(
+    rule: GainRule, framing: Framing, before: Components, output: Signal, gain: float
+) -> Components:
+    speech, noise = (np.zeros(len(output), output.samples.dtype) for _ in range(2))
+    for frames in framing.blocks(framing.frames(len(output))):
+        s, n, z = _spectra(framing, frames, before, output)
+        weights = rule(s, n, z * (1 / gain)) * gain
+        framing.add(speech, weights * s, frames)
+        framing.add(noise, weights * n, frames)
+    return Components(Signal.adopt(speech, output.rate), Signal.adopt(noise, output.rate))
+
+
+def _regularised_gain(speech: Spectra, noise: Spectra, output: Spectra) -> Spectra:
+    mixture = speech + noise
+    cross, mixed = output * mixture.conj(), power(mixture)
+    near_cross, near_mixed = _with_neighbours(cross), _with_neighbours(mixed) + _TINY
+    prior = near_cross * (1 / near_mixed)
+    coherence = power(prior) * (near_mixed / (_with_neighbours(power(output)) + _TINY))
+    for _ in range(5):
+        coherence *= coherence
+    penalty = REGULARISATION * (power(speech) + power(noise))
+    return (cross + prior * (penalty * coherence)) * (1 / (mixed + penalty + _TINY))
+
+
+def _with_neighbours(cells: NDArray[Any]) -> NDArray[Any]:
+    """Return the sum over 3 frames by 3 bins."""
+    rows = cells.copy()
+    rows[1:] += cells[:-1]
+    rows[:-1] += cells[1:]
+    total = rows.copy()
+    total[:, 1:] += rows[:, :-1]
+    total[:, :-1] += rows[:, 1:]
+    return total
+
+
+def _clipped_gain(speech: Spectra, noise: Spectra, output: Spectra) -> Spectra:
+    mixture = speech + noise
+    ratio = output * mixture.conj() * (1 / (power(mixture) + _TINY))
+    return ratio * (1 / np.maximum(np.abs(ratio), 1))

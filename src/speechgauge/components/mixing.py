@@ -1,0 +1,31 @@
+"""Making a system's input: speech at -26 dBov active level, and noise at a chosen SNR."""
+
+import numpy as np
+
+from speechgauge.audio.signal import Components, Signal
+from speechgauge.measures.level import NOMINAL_DBOV, at_active_level, rms_level
+
+CROSSFADE_S = 0.1
+
+
+def mix(*, speech: Signal, noise: Signal, snr_db: float, seed: int = 0) -> Components:
+    """Return speech and noise whose P.56 active level and RMS level lie ``snr_db`` apart.
+
+    Longer noise is cut at a seeded offset. Shorter noise is looped with a crossfade.
+    """
+    fitted = fit_noise(noise.resampled(speech.rate), len(speech), seed)
+    gain_db = NOMINAL_DBOV - snr_db - rms_level(fitted)
+    return Components(at_active_level(speech), fitted.scaled(10 ** (gain_db / 20)))
+
+
+def fit_noise(noise: Signal, length: int, seed: int) -> Signal:
+    """Return ``length`` samples of the noise."""
+    if len(noise) >= length:
+        start = int(np.random.default_rng(seed).integers(len(noise) - length + 1))
+        return noise.span(start, start + length)
+    fade = min(round(CROSSFADE_S * noise.rate), len(noise) // 4)
+    # Sine and cosine keep the power of unrelated stretches constant through the seam.
+    angle = np.pi / 2 * (np.arange(fade) + 0.5) / fade
+    loop = noise.samples[:-fade].copy()
+    loop[:fade] = loop[:fade] * np.sin(angle) + noise.samples[-fade:] * np.cos(angle)
+    return Signal.adopt(np.resize(loop, length), noise.rate)

@@ -1,0 +1,44 @@
+"""What every built-in enhancer shares: a frame, and one real gain per cell."""
+
+from abc import abstractmethod
+from collections.abc import Iterator
+from typing import ClassVar, Literal
+
+import numpy as np
+from pydantic import Field
+
+from speechgauge.audio.signal import Floats, Signal
+from speechgauge.audio.stft import Framing, spectra
+from speechgauge.systems.settings import Settings
+
+
+class Enhancer(Settings):
+    """A noise reducer. Its fields are its parameters, and each can be swept."""
+
+    version: ClassVar[int] = 1
+    """Raise it whenever the output changes, so that stored rows are measured again."""
+
+    frame_ms: float = Field(32.0, ge=4, le=256)
+    window: Literal["hann", "sqrt-hann"] = "hann"
+
+    def framing(self, rate: int) -> Framing:
+        """Return the enhancer's frame at this rate, with half overlap."""
+        return Framing.of(rate, self.frame_ms, window=self.window)
+
+    @abstractmethod
+    def gains(self, mixture: Signal) -> Iterator[tuple[range, Floats]]:
+        """Yield consecutive runs of frames with their gains G(l, k)."""
+
+    def filter(self, mixture: Signal, *parts: Signal) -> list[Signal]:
+        """Apply the gains that the mixture gives to each of ``parts``."""
+        framing = self.framing(mixture.rate)
+        outputs = [np.zeros(len(part), part.samples.dtype) for part in parts]
+        for frames, gain in self.gains(mixture):
+            for part, out in zip(parts, outputs, strict=True):
+                weights = gain.astype(out.dtype, copy=False)
+                framing.add(out, spectra(part, framing, frames) * weights, frames)
+        return [Signal.adopt(out, mixture.rate) for out in outputs]
+
+    def __call__(self, mixture: Signal) -> Signal:
+        """Return the enhanced signal."""
+        return self.filter(mixture, mixture)[0]

@@ -1,0 +1,76 @@
+"""A settings file's table of one system, as one system per combination of its listed values."""
+
+import itertools
+import math
+from collections.abc import Callable, Collection, Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from speechgauge.audio.signal import Signal
+from speechgauge.errors import InputError
+from speechgauge.systems.outside import OutsideSettings, OutsideSystem
+
+MAX_SETTINGS = 10_000
+"""Combinations of parameter values in one table."""
+
+
+@dataclass(frozen=True)
+class Setting:
+    """A system at one value of each parameter. ``described`` holds all that decides its output."""
+
+    name: str
+    parameters: dict[str, Any]
+    system: Callable[[Signal], Signal]
+    described: dict[str, Any]
+
+    @property
+    def outside(self) -> bool:
+        """Whether the system can change without our knowing."""
+        return isinstance(self.system, OutsideSystem)
+
+    def time_limit(self, duration_s: float) -> float:
+        """Return the seconds that an outside system may add to a row."""
+        return (
+            2 * self.system.time_limit(duration_s) if isinstance(self.system, OutsideSystem) else 0
+        )
+
+
+def is_outside(table: Mapping[str, Any]) -> bool:
+    """Say whether a table describes an outside system."""
+    return "command" in table or "callable" in table
+
+
+def combinations(table: Mapping[str, Any], where: str) -> Iterator[dict[str, Any]]:
+    """Yield every combination of a table's values. A list is swept; the last varies fastest."""
+    lists = {}
+    for key, value in table.items():
+        plain = value.tolist() if isinstance(value, np.ndarray | np.generic) else value
+        listed = list(plain) if isinstance(plain, list | tuple | range) else [plain]
+        values = [item.item() if isinstance(item, np.generic) else item for item in listed]
+        if not values or not all(isinstance(item, str | int | float) for item in values):
+            raise InputError(f"{where}: {key} needs a number, a word, or a list of them")
+        lists[key] = list(dict.fromkeys(values))
+    if (count := math.prod(map(len, lists.values()))) > MAX_SETTINGS:
+        raise InputError(
+            f"{where}: {count:,} combinations are past the limit of {MAX_SETTINGS:,}; "
+            "sweep fewer values at a time"
+        )
+    for chosen in itertools.product(*lists.values()):
+        yield dict(zip(lists, chosen, strict=True))
+
+
+def outside_settings(
+    name: str, table: Mapping[str, Any], folder: Path, where: str, *, taken: Collection[str]
+) -> list[Setting]:
+    """Return an outside system's settings. ``taken`` are columns that no parameter may be named."""
+    own = {key: value for key, value in table.items() if key in OutsideSettings.model_fields}
+    settings = OutsideSettings.checked(own, where)
+    swept = {key: value for key, value in table.items() if key not in own}
+    if clash := [key for key in swept if key in {*taken, "input", "output", "notes", "error"}]:
+        raise InputError(f"{where}: '{clash[0]}' is the name of a column; rename the parameter")
+    systems = [OutsideSystem(settings, chosen, folder) for chosen in combinations(swept, where)]
+    systems[0].check(where)
+    return [Setting(name, dict(s.parameters), s, {"name": name, **s.describe()}) for s in systems]

@@ -1,0 +1,206 @@
+"""Systems that are not ours: any Python callable, and any program. No shell is involved."""
+
+import importlib
+import inspect
+import re
+import shutil
+import signal as signals
+import subprocess
+import sys
+import tempfile
+import threading
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, redirect_stdout, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+import psutil
+import soundfile
+from pydantic import Field, model_validator
+
+from speechgauge.audio.files import read_audio, write_audio
+from speechgauge.audio.signal import Signal
+from speechgauge.errors import InputError, SystemFailedError, unknown
+from speechgauge.systems.settings import Settings
+
+_PLACEHOLDER = re.compile(r"\{\{([A-Za-z_]\w*)\}\}|\{([A-Za-z_]\w*)\}")
+_LAST_WORDS = 400
+
+
+class OutsideSettings(Settings):
+    """The keys that describe an outside system. Every other key is one of its parameters."""
+
+    command: list[str] | None = Field(None, min_length=1)
+    callable: str | Callable[..., Any] | None = None
+    timeout_s: float | None = Field(None, gt=0)
+    sample_format: Literal["float", "pcm16"] = "float"
+
+    @model_validator(mode="after")
+    def _one_kind(self) -> "OutsideSettings":
+        if (self.command is None) == (self.callable is None):
+            raise ValueError("give either 'command' or 'callable'")
+        return self
+
+
+@dataclass(frozen=True)
+class OutsideSystem:
+    """An outside system with one value for each parameter. ``folder`` is where it runs."""
+
+    settings: OutsideSettings
+    parameters: Mapping[str, Any]
+    folder: Path
+
+    def __call__(self, signal: Signal) -> Signal:
+        """Return the system's output."""
+        if self.settings.command:
+            return self._run_program(signal)
+        return self._call_function(signal)
+
+    def time_limit(self, duration_s: float) -> float:
+        """Return the seconds that one run may take."""
+        return self.settings.timeout_s or 60 + 10 * duration_s
+
+    def describe(self) -> dict[str, Any]:
+        """Return what is run, as plain values."""
+        target = self.settings.callable
+        if callable(target):
+            target = getattr(target, "__qualname__", type(target).__qualname__)
+        return {
+            "runs": self.settings.command or target,
+            "sample_format": self.settings.sample_format,
+            **self.parameters,
+        }
+
+    def check(self, where: str) -> None:
+        """Refuse, before any work, a system that cannot be run with these parameters."""
+        if self.settings.command:
+            self._check_command(self.settings.command, where)
+            return
+        function = self._function(where)
+        try:
+            inspect.signature(function).bind(None, None, **self.parameters)
+        except TypeError as error:
+            raise InputError(
+                f"{where}: cannot be called as function(samples, rate, **parameters): {error}"
+            ) from None
+        except ValueError:
+            pass  # Compiled functions may show no signature.
+
+    def _check_command(self, command: list[str], where: str) -> None:
+        used = {m[2] for part in command for m in _PLACEHOLDER.finditer(part) if m[2]}
+        offered = ["input", "output", *self.parameters]
+        if strange := sorted(used - set(offered)):
+            fault = unknown("placeholder", strange[0], offered)
+            raise InputError(f"{where}: {fault} For literal braces, write {{{{{strange[0]}}}}}.")
+        if unused := [name for name in offered if name not in used]:
+            raise InputError(
+                f"{where}: the command never uses {{{unused[0]}}}; add it, or mend the key's name"
+            )
+        program = command[0]
+        if "{" not in program and not shutil.which(self._located(program)):
+            raise InputError(f"{where}: the program '{program}' is not found, or not executable")
+
+    def _located(self, program: str) -> str:
+        return str(self.folder / program) if Path(program).name != program else program
+
+    def _function(self, where: str) -> Callable[..., Any]:
+        target = self.settings.callable
+        if callable(target):
+            return target
+        module, _, name = str(target).partition(":")
+        if str(self.folder) not in sys.path:
+            sys.path.append(str(self.folder))
+        try:
+            with redirect_stdout(sys.stderr):
+                return getattr(importlib.import_module(module), name)
+        except Exception as error:
+            raise InputError(
+                f"{where}: cannot load '{target}' ({type(error).__name__}: {error}); write "
+                "'module:function', with the module installed or beside the study file"
+            ) from None
+
+    def _call_function(self, signal: Signal) -> Signal:
+        function = self._function("the system")
+        try:
+            with _alarm(self.time_limit(signal.duration)):
+                result = function(signal.samples.astype(np.float64), signal.rate, **self.parameters)
+            return result if isinstance(result, Signal) else Signal(np.squeeze(result), signal.rate)
+        except (Exception, SystemExit) as error:
+            words = f"{type(error).__name__}: {error}"[-_LAST_WORDS:]
+            raise SystemFailedError(f"the callable failed with {words}") from None
+
+    def _run_program(self, signal: Signal) -> Signal:
+        with tempfile.TemporaryDirectory(prefix="speechgauge-") as scratch:
+            source, target, log = (Path(scratch, n) for n in ("input.wav", "output.wav", "log"))
+            if self.settings.sample_format == "float":
+                soundfile.write(source, signal.samples, signal.rate, subtype="FLOAT")
+            elif np.abs(signal.samples).max() > 1:
+                raise SystemFailedError(
+                    "the input would clip at 16 bits; use sample_format 'float'"
+                )
+            else:
+                write_audio(source, signal)
+            values = {**self.parameters, "input": source, "output": target}
+            program, *arguments = (
+                _PLACEHOLDER.sub(lambda m: f"{{{m[1]}}}" if m[1] else _word(values[m[2]]), part)
+                for part in self.settings.command or ()
+            )
+            limit = self.time_limit(signal.duration)
+            fault = _wait([self._located(program), *arguments], self.folder, log, limit)
+            if not fault:
+                try:
+                    return read_audio(target)
+                except InputError as error:
+                    fault = f"left no usable output ({error})"
+            with log.open("rb") as file:
+                file.seek(max(log.stat().st_size - _LAST_WORDS, 0))
+                words = " ".join(file.read().decode(errors="replace").split())
+            message = f"{Path(program).name} {fault}" + (f": {words}" if words else "")
+            raise SystemFailedError(message.replace(f"{scratch}/", ""))
+
+
+def _word(value: Any) -> str:
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def _wait(arguments: list[str], folder: Path, log: Path, limit: float) -> str | None:
+    """Run a program to its end, and return what went wrong."""
+    with log.open("wb") as out:
+        try:
+            process = psutil.Popen(
+                arguments, cwd=folder, stdin=subprocess.DEVNULL, stdout=out, stderr=out
+            )
+        except (OSError, ValueError) as error:
+            return f"could not be started ({error})"
+    try:
+        status = process.wait(limit)
+    except psutil.TimeoutExpired:
+        return f"timed out after {limit:g} s and was stopped (raise timeout_s if it is only slow)"
+    finally:
+        if process.poll() is None:
+            for member in [*process.children(recursive=True), process]:
+                with suppress(psutil.Error):
+                    member.kill()
+            process.wait()
+    return f"ended with status {int(status)}" if status else None
+
+
+@contextmanager
+def _alarm(seconds: float) -> Iterator[None]:
+    """Interrupt Python code after a time. The runner's own limit catches a hang in C."""
+    if not hasattr(signals, "setitimer") or threading.current_thread() != threading.main_thread():
+        yield
+        return
+
+    def ring(*_: Any) -> None:
+        raise TimeoutError(f"timed out after {seconds:g} s (raise timeout_s if it is only slow)")
+
+    previous = signals.signal(signals.SIGALRM, ring)
+    signals.setitimer(signals.ITIMER_REAL, seconds)
+    try:
+        yield
+    finally:
+        signals.setitimer(signals.ITIMER_REAL, 0)
+        signals.signal(signals.SIGALRM, previous)
