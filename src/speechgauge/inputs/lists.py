@@ -1,0 +1,68 @@
+"""Tables that list audio: pairs to score, and samples with their language and talker."""
+
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+from typing import Any
+
+import pandas as pd
+
+from speechgauge.audio.files import AudioSource
+from speechgauge.inputs import cells
+from speechgauge.inputs.corpus import AudioReader
+from speechgauge.inputs.tables import Table, TableLike, read_table
+
+REFERENCE = ("reference", "ref", "clean", "reference_file", "reference_path")
+DEGRADED = ("degraded", "deg", "enhanced", "processed", "degraded_file", "degraded_path")
+FILE = ("file", "sample", "sample_file", "path", "filename")
+LANGUAGE, TALKER = ("language", "lang"), ("talker", "speaker")
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A row of a list: its audio by role, and its other cells by column."""
+
+    audio: dict[str, AudioSource]
+    labels: dict[str, Any]
+
+
+def listed_audio(table: Table, column: str, reader: AudioReader) -> list[AudioSource]:
+    """Return the audio of each row, named by its cell."""
+    known: dict[str, AudioSource] = {}
+    return [
+        AudioSource("", problem=f"{table.where}, line {line}: {column} names no file; fill it in")
+        if cells.is_missing(cell)
+        else known.setdefault(cell, reader.file(table.path(cell), cell.replace("\\", "/")))
+        for line, cell in table.frame[column].items()
+    ]
+
+
+def without_extension(name: str) -> str:
+    """Return a listed path as an id."""
+    return name.removesuffix(PurePosixPath(name).suffix)
+
+
+def entries(
+    table: Table, roles: dict[str, str], reader: AudioReader, labels: pd.DataFrame
+) -> list[Entry]:
+    """Return the rows of a list. ``roles`` gives the column of each kind of audio."""
+    audio = {role: listed_audio(table, column, reader) for role, column in roles.items()}
+    return [
+        Entry({role: sources[at] for role, sources in audio.items()}, cells_of_row)
+        for at, cells_of_row in enumerate(labels.to_dict("index").values())
+    ]
+
+
+def read_samples(source: TableLike) -> tuple[Table, pd.DataFrame]:
+    """Read a table of file, language and talker.
+
+    The labels that come with it are ``language``, ``talker``, ``corpus`` if the table has it, and
+    the table's other columns. An unnamed talker is missing, never taken to be a new person.
+    """
+    table = read_table(source, [*FILE, *LANGUAGE, *TALKER])
+    used = {"file": table.column(*FILE), "language": table.column(*LANGUAGE)}
+    labels = pd.DataFrame({"language": table.labels(used["language"]), "talker": None})
+    for name, spellings in (("talker", TALKER), ("corpus", ("corpus",))):
+        if column := table.find(*spellings):
+            used[name], labels[name] = column, table.labels(column)
+    others = [c for c in table.frame.columns if c not in used.values() and c not in labels]
+    return table, labels.join(table.typed(others))

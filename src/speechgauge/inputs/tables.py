@@ -1,0 +1,235 @@
+"""The one table reader: CSV, TSV and xlsx, as people really save them.
+
+The header is the row that holds the columns that the caller expects, so titles above it and any
+separator are found without guessing. Cells stay text until a caller asks for numbers or labels.
+"""
+
+import csv
+import io
+import os
+import re
+import unicodedata
+import warnings
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from itertools import islice
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import pandas as pd
+
+from speechgauge.errors import InputError
+from speechgauge.inputs import cells
+from speechgauge.inputs.spreadsheet import unguard
+from speechgauge.inputs.text import file_hash, locate, name_key, opened, read_text
+
+TableLike: TypeAlias = str | os.PathLike[str] | pd.DataFrame
+
+MAX_BYTES, MAX_XLSX_BYTES = 1_000_000_000, 100_000_000
+MAX_ROWS, MAX_COLUMNS = 10_000_000, 16_384
+_HEAD_ROWS, _HEAD_CHARACTERS = 100, 2_000_000
+_SEPARATORS = "\t;|,"
+_TOTAL = re.compile(r"(grand |sub)?totals?:?|sum|average|mean", re.IGNORECASE)
+_UNIT = re.compile(r"|-|%|[(\[].*[)\]]|db|dbm|ms|s|hz|mos|mos-lqo|deg|°|units?", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Table:
+    """Cells as text, indexed by their line in the file. ``notes`` say what was passed over."""
+
+    frame: pd.DataFrame
+    where: str
+    folder: Path
+    hashes: dict[str, str] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+    def __len__(self) -> int:
+        return len(self.frame)
+
+    def find(self, *names: str) -> str | None:
+        """Return the first of these columns that exists, under the table's own spelling."""
+        for name in names:
+            if name in self.frame.columns:
+                found = [name]
+            else:
+                found = [c for c in self.frame.columns if name_key(c) == name_key(name)]
+            if len(found) > 1 or (found and f"{found[0]} (2)" in self.frame.columns):
+                raise InputError(f"{self.where}: several columns are named '{name}'; rename one")
+            if found:
+                return found[0]
+        return None
+
+    def column(self, *names: str) -> str:
+        """Return a column that must exist."""
+        if (found := self.find(*names)) is None:
+            present = ", ".join(self.frame.columns[:60])
+            raise InputError(f"{self.where}: has no column '{names[0]}'. Its columns: {present}")
+        return found
+
+    def numbers(self, name: str) -> tuple[pd.Series, pd.Series]:
+        """Return a column's numbers, and a message for each cell that is neither one nor empty."""
+        text = self.frame[self.column(name)]
+        values, unreadable = cells.numbers(text)
+        faults = [
+            f"{self.where}, line {line}: '{cell[:40]}' in {name} is not a number; mend or empty it"
+            for line, cell in text[unreadable].items()
+        ]
+        return values, pd.Series(faults, text.index[unreadable], dtype=object)
+
+    def labels(self, name: str) -> pd.Series:
+        """Return a column of names, with one spelling for each. Empty cells are missing."""
+        return cells.labels(self.frame[self.column(name)])
+
+    def path(self, cell: str) -> Path:
+        """Return the file that a cell names, relative to the table."""
+        return locate(cell, self.folder)
+
+    def typed(self, names: Iterable[str]) -> pd.DataFrame:
+        """Return columns to hand on: numbers where that loses nothing, and text elsewhere."""
+        return pd.DataFrame(
+            {name: cells.typed(self.frame[name]) for name in names}, self.frame.index
+        )
+
+
+def read_table(source: TableLike, expect: Sequence[str | None] = ()) -> Table:
+    """Read a table. ``expect`` names columns that it probably has."""
+    if isinstance(source, pd.DataFrame):
+        body = pd.DataFrame({n: cells.as_text(source.iloc[:, n]) for n in range(source.shape[1])})
+        body.index = pd.RangeIndex(2, len(source) + 2)
+        return _tidy(body, [str(name) for name in source.columns], "the table", Path().absolute())
+    path = Path(source)
+    wanted = {name_key(name) for name in expect if name}
+    if path.suffix.lower() in (".xls", ".ods", ".numbers"):
+        raise InputError(f"{path}: this kind of workbook is not read; save it as xlsx or CSV")
+    read = _read_workbook if path.suffix.lower() in (".xlsx", ".xlsm") else _read_delimited
+    body, header = read(path, wanted)
+    table = _tidy(body, header, str(path), path.absolute().parent)
+    table.hashes[str(path)] = file_hash(path)
+    return table
+
+
+def _header_row(rows: list[list[str]], wanted: set[str]) -> tuple[tuple[Any, ...], int]:
+    """Return how well the best row serves as the header, and its place."""
+    filled = [(n, row) for n, row in enumerate(rows) if any(cell.strip() for cell in row)]
+
+    def merit(at: int) -> tuple[Any, ...]:
+        row, below = filled[at][1], filled[at + 1 : at + 11]
+        words = [cell for cell in row if cell.strip() and not cells.is_number(cell)]
+        fits = bool(below) and 2 * sum(len(other) >= len(row) - 1 for _, other in below) > len(
+            below
+        )
+        return len(wanted & set(map(name_key, words))), fits, len(words), -filled[at][0]
+
+    if not filled:
+        return (0, False, 0, 0), 0
+    best = max(range(len(filled)), key=merit)
+    return merit(best), filled[best][0]
+
+
+def _read_delimited(path: Path, wanted: set[str]) -> tuple[pd.DataFrame, list[str]]:
+    text = read_text(path, MAX_BYTES).replace("\0", "")
+    if text.count("\n") > MAX_ROWS:
+        raise InputError(f"{path}: is past the limit of {MAX_ROWS:,} rows; split it")
+    candidates = []
+    for separator in _SEPARATORS:
+        reader = csv.reader(
+            io.StringIO(text[:_HEAD_CHARACTERS]), delimiter=separator, skipinitialspace=True
+        )
+        try:
+            numbered = [(row, reader.line_num) for row in islice(reader, _HEAD_ROWS)]
+        except csv.Error:
+            continue
+        merit, at = _header_row([row for row, _ in numbered], wanted)
+        if numbered:
+            candidates.append((merit, separator, *numbered[at]))
+    if not candidates:
+        raise InputError(f"{path}: is not a table; save it as CSV, TSV or xlsx")
+    _, separator, header, line = max(candidates, key=lambda candidate: candidate[0])
+    if len(header) > MAX_COLUMNS:
+        raise InputError(f"{path}: is past the limit of {MAX_COLUMNS:,} columns; drop some")
+    width = len(header) + 2
+    rest = "".join(text.split("\n", line)[line:]).encode(errors="replace")
+    del text
+    try:
+        body = pd.read_csv(
+            io.BytesIO(separator.encode() * (width - 1) + b"\n" + rest),
+            sep=separator, header=None, dtype=object, na_filter=False,
+            skip_blank_lines=False, skipinitialspace=True,
+        )  # fmt: skip
+    except pd.errors.ParserError as error:
+        place = re.search(r"(line|row) (\d+)", str(error))
+        near = f", near line {line - 1 + int(place[2])}" if place else ""
+        raise InputError(
+            f"{path}{near}: a row has more cells than the header, or a quote is not closed; "
+            "mend it, or save the table as xlsx"
+        ) from None
+    body.index += line
+    surplus = body.iloc[:, len(header) :].ne("").any(axis=1)
+    if surplus.any():
+        raise InputError(
+            f"{path}, line {surplus.idxmax()}: has more cells than the header. Quote cells that "
+            f"hold {separator!r}; decimal commas need semicolons between the cells"
+        )
+    return body.iloc[1:, : len(header)], header
+
+
+def _read_workbook(path: Path, wanted: set[str]) -> tuple[pd.DataFrame, list[str]]:
+    with opened(path, MAX_XLSX_BYTES) as file, warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # openpyxl remarks on styles, which we do not read.
+        try:
+            sheets = pd.read_excel(
+                file, None, header=None, dtype=object, na_filter=False, engine="openpyxl"
+            )
+        except Exception as error:  # A damaged archive raises errors of many kinds.
+            raise InputError(f"{path}: is no readable xlsx file ({error}); save it again") from None
+    found = {}
+    for name, sheet in sheets.items():
+        text = sheet.apply(cells.as_text)
+        found[name] = (*_header_row(text.head(_HEAD_ROWS).to_numpy().tolist(), wanted), text)
+    chosen = max(found, key=lambda name: found[name][0][:2])
+    merit, at, text = found[chosen]
+    if text.empty:
+        raise InputError(f"{path}: the workbook is empty; save or export it again")
+    if len(rivals := [n for n in found if merit[0] and found[n][0][:2] == merit[:2]]) > 1:
+        raise InputError(
+            f"{path}: the sheets {', '.join(rivals)} all have the columns; "
+            "save the one to read as a file of its own"
+        )
+    text.index += 1
+    return text.iloc[at + 1 :], list(text.iloc[at])
+
+
+def _tidy(body: pd.DataFrame, header: list[str], where: str, folder: Path) -> Table:
+    names = [" ".join(unicodedata.normalize("NFC", unguard(name)).split()) for name in header]
+    columns: dict[str, pd.Series] = {}
+    for number, name in enumerate(names):
+        column = pd.Series([unguard(c.strip()) for c in body.iloc[:, number]], body.index, object)
+        if name or column.ne("").any():
+            unique, copy = name or f"column {number + 1}", 1
+            while unique in columns:
+                copy += 1
+                unique = f"{name} ({copy})"
+            columns[unique] = column
+    frame = pd.DataFrame(columns, dtype=object)
+    if columns:
+        first = frame.iloc[:, 0]
+        repeated = frame[first.eq(frame.columns[0])].eq(list(frame.columns)).all(axis=1)
+        blank = frame.eq("").all(axis=1) | first.eq("```")
+        frame = frame[~blank].drop(repeated.index[repeated])
+    notes = []
+    if len(frame) > 1 and all(_UNIT.fullmatch(cell) for cell in frame.iloc[0]):
+        notes.append(f"{where}, line {frame.index[0]}: a row of units was passed over.")
+        frame = frame.iloc[1:]
+    if len(frame) > 1 and _is_total(frame):
+        notes.append(f"{where}, line {frame.index[-1]}: a row of totals was passed over.")
+        frame = frame.iloc[:-1]
+    if frame.empty:
+        raise InputError(f"{where}: has no rows under its header; check the export")
+    return Table(frame, where, folder, notes=notes)
+
+
+def _is_total(frame: pd.DataFrame) -> bool:
+    words = [cell for cell in frame.iloc[-1] if cell and not cells.is_number(cell)]
+    if len(words) != 1 or not _TOTAL.fullmatch(words[0]):
+        return False
+    return bool(frame.eq(words[0]).sum().sum() == 1)
