@@ -1,0 +1,173 @@
+"""A run folder: one writer at a time, and nothing overwritten that is not ours to overwrite.
+
+``run.json`` lists the files that we wrote, with their hashes. A file is listed before it is
+written, and appears by renaming, so a run may be killed at any moment.
+"""
+
+import hashlib
+import json
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+import filelock
+
+from speechgauge.errors import InputError, OutputError
+
+FORMAT = 1
+MANIFEST, JOURNAL = "run.json", "rows.jsonl"
+_ALWAYS_WRITTEN = (JOURNAL, "results.csv", "summary.csv", "report.html")
+
+
+def read_manifest(path: Path) -> dict[str, Any]:
+    """Return a folder's ``run.json``."""
+    file = path / MANIFEST
+    try:
+        manifest = json.loads(file.read_bytes())
+    except OSError:
+        raise InputError(f"{path}: has no {MANIFEST}; give a folder written with -o") from None
+    except ValueError:
+        manifest = None
+    if not isinstance(manifest, dict) or manifest.get("program") != "speechgauge":
+        raise OutputError(f"{file}: was not written by speechgauge; choose another folder")
+    if manifest.get("format") != FORMAT:
+        raise InputError(
+            f"{file}: has format {manifest.get('format')}, and this release reads format "
+            f"{FORMAT}; upgrade speechgauge"
+        )
+    return manifest
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """Turn a failure to write, such as a full disk, into a clear error."""
+    try:
+        yield
+    except OSError as error:
+        raise OutputError(
+            f"{path}: cannot be written ({error.strerror or error}). Finished rows are kept: "
+            "free some space or mend the permissions, then run the same command again"
+        ) from None
+
+
+def write_whole(path: Path, content: bytes) -> None:
+    """Write a file so that it is either all there or as it was."""
+    draft = path.with_name(f".{path.name}.part")
+    with writing(path):
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            draft.write_bytes(content)
+            draft.replace(path)
+        finally:
+            with suppress(OSError):
+                draft.unlink()
+
+
+class RunFolder:
+    """A folder held for one command. With ``replace``, another study's results may go."""
+
+    def __init__(self, path: str | os.PathLike[str], command: str, *, replace: bool) -> None:
+        self.path, self.replace = Path(path), replace
+        if self.path.exists() and not self.path.is_dir():
+            raise OutputError(f"{self.path}: is a file; -o needs a folder")
+        self._lock = filelock.FileLock(self.path / ".lock", timeout=0)
+        with writing(self.path):
+            self.path.mkdir(parents=True, exist_ok=True)
+            try:
+                self._lock.acquire()
+            except filelock.Timeout:
+                raise OutputError(
+                    f"{self.path}: another run is writing here; wait, or choose another folder"
+                ) from None
+        try:
+            self.manifest = {"program": "speechgauge", "format": FORMAT, "files": {}}
+            if (self.path / MANIFEST).exists():
+                self.manifest = read_manifest(self.path)
+            self._refuse_foreign(_ALWAYS_WRITTEN)
+            if self.manifest.get("command", command) != command:
+                self.give_way(f"holds the results of '{self.manifest['command']}'")
+            self.manifest["command"] = command
+        except BaseException:
+            self.close()
+            raise
+
+    def close(self) -> None:
+        """Let other runs in."""
+        self._lock.release()
+
+    def give_way(self, reason: str) -> None:
+        """Refuse to go on over a different study, unless the user said to replace it."""
+        if not self.replace:
+            raise OutputError(
+                f"{self.path}: {reason}, which a different study would overwrite; "
+                "choose another folder, or add --replace"
+            )
+
+    def claim(self, settings: Mapping[str, Any]) -> None:
+        """Take the folder for a result that has no journal, and is known by its settings."""
+        plain = json.loads(json.dumps(settings, default=str))
+        if self.manifest["files"] and self.manifest.get("settings") != plain:
+            self.give_way("holds results of other inputs or settings")
+        self.manifest["settings"] = plain
+
+    def begin(self) -> Path:
+        """Mark the run as under way, and return the path of its journal."""
+        self.manifest["files"][JOURNAL] = []
+        self.manifest["finished"] = False
+        self._save()
+        return self.path / JOURNAL
+
+    def _is_unchanged(self, name: str) -> bool:
+        """Say whether a file is still as we wrote it."""
+        with (self.path / name).open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest() in self.manifest["files"][name]
+
+    def publish(
+        self, files: Mapping[str, bytes], description: Mapping[str, Any] | None = None
+    ) -> None:
+        """Write files. With a ``description`` they are a new result, and the last one's go.
+
+        A file that the user has edited is set aside under another name.
+        """
+        self._refuse_foreign(files)
+        known: dict[str, list[str]] = self.manifest["files"]
+        going = [n for n in known if n != JOURNAL and (n in files or description is not None)]
+        hashes = {name: [hashlib.sha256(content).hexdigest()] for name, content in files.items()}
+        self.manifest["files"] = known | {n: known.get(n, []) + h for n, h in hashes.items()}
+        if description is not None:
+            self.manifest["finished"] = False
+        self._save()
+        with writing(self.path):
+            for name in filter(self._is_inside, going):
+                if not self._is_unchanged(name):
+                    self._set_aside(self.path / name)
+                elif name not in files:
+                    (self.path / name).unlink()
+        for name, content in files.items():
+            write_whole(self.path / name, content)
+        staying = {name: known[name] for name in known.keys() - going}
+        self.manifest |= {**(description or {}), "finished": True, "files": staying | hashes}
+        self._save()
+
+    def _is_inside(self, name: str) -> bool:
+        path = self.path / name
+        return path.is_file() and path.resolve().is_relative_to(self.path.resolve())
+
+    def _refuse_foreign(self, names: Iterable[str]) -> None:
+        for name in names:
+            if name not in self.manifest["files"] and os.path.lexists(self.path / name):
+                raise OutputError(
+                    f"{self.path / name}: was not written by speechgauge, and would be "
+                    "overwritten; move it, or choose another folder"
+                )
+
+    @staticmethod
+    def _set_aside(path: Path) -> None:
+        copies = (path.with_stem(f"{path.stem}.edited-{n}") for n in count(1))
+        path.rename(next(copy for copy in copies if not copy.exists()))
+
+    def _save(self) -> None:
+        write_whole(self.path / MANIFEST, json.dumps(self.manifest, indent=1, default=str).encode())
