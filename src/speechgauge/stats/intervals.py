@@ -1,0 +1,81 @@
+"""Means with 95 % intervals, where the rows are not the independent units."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import special
+
+LEVEL = 0.95
+
+
+class Estimate(NamedTuple):
+    """A mean with its interval, which is NaN if there is only one unit. ``n`` counts the rows."""
+
+    mean: float
+    low: float
+    high: float
+    n: int
+    p_value: float = np.nan
+    """Two-sided, against a mean of 0."""
+
+
+def t_estimate(
+    mean: float, variances: Sequence[float], freedoms: Sequence[float], n: int
+) -> Estimate:
+    """Return the t interval of a value whose variance is a sum of parts (Satterthwaite)."""
+    if not len(variances):
+        return Estimate(mean, np.nan, np.nan, n)
+    total = float(np.sum(variances))
+    if total <= (1e-12 * mean) ** 2:
+        return Estimate(mean, mean, mean, n, float(abs(mean) < 1e-12))
+    freedom = 1 / np.sum(np.square(np.divide(variances, total)) / freedoms)
+    error = np.sqrt(total)
+    half = float(special.stdtrit(freedom, (1 + LEVEL) / 2) * error)
+    p_value = 2 * float(special.stdtr(freedom, -abs(mean) / error))
+    return Estimate(mean, mean - half, mean + half, n, p_value)
+
+
+def mean_interval(values: ArrayLike, *units: ArrayLike) -> Estimate:
+    """Return the mean of the values that are there.
+
+    Each of ``units`` labels the rows by one crossed factor, such as talker or noise. Its levels
+    are left out in turn (the jackknife), and the variances of the factors are added. With no
+    units, each row is one, and this is Student's interval.
+    """
+    every = np.asarray(values, np.float64)
+    known = ~np.isnan(every)
+    data = every[known]
+    if not len(data):
+        return Estimate(np.nan, np.nan, np.nan, 0)
+    mean = float(data.mean())
+    factors = [np.unique(np.asarray(u)[known], return_inverse=True)[1] for u in units]
+    variances, freedoms = [], []
+    for codes in factors or [np.arange(len(data))]:
+        counts = np.bincount(codes)
+        if len(counts) > 1:
+            without = np.bincount(codes, data - mean) / (counts - len(data))
+            variances.append((len(counts) - 1) * float(without.var()))
+            freedoms.append(len(counts) - 1)
+    return t_estimate(mean, variances, freedoms, len(data))
+
+
+def difference_of_means(first: ArrayLike, second: ArrayLike) -> Estimate:
+    """Return the first mean less the second, for two sets of independent units (Welch)."""
+    a, b = np.asarray(first, np.float64), np.asarray(second, np.float64)
+    mean, n = float(a.mean() - b.mean()), len(a) + len(b)
+    if min(len(a), len(b)) < 2:
+        return Estimate(mean, np.nan, np.nan, n)
+    return t_estimate(mean, [x.var(ddof=1) / len(x) for x in (a, b)], [len(a) - 1, len(b) - 1], n)
+
+
+def holm(p_values: ArrayLike) -> np.ndarray:
+    """Return p-values corrected for their number by Holm's method. NaN stays, and is not counted."""
+    adjusted = np.array(p_values, np.float64)
+    known = ~np.isnan(adjusted)
+    if known.any():
+        from statsmodels.stats.multitest import multipletests
+
+        adjusted[known] = multipletests(adjusted[known], method="holm")[1]
+    return adjusted

@@ -1,0 +1,23 @@
+"""Small studies on the synthetic audio that the package carries."""
+
+from pathlib import Path
+from typing import Literal, Unpack
+
+from speechgauge.errors import InputError, unknown
+from speechgauge.studies.result import Result
+from speechgauge.studies.run import RunOptions
+
+FOLDER = Path(__file__).parent.parent / "embedded"
+
+
+def demo(study: Literal["sweep", "campaign"] = "sweep", **options: Unpack[RunOptions]) -> Result:
+    """Run a sweep of β, or a campaign over codecs, with no download."""
+    if study == "sweep":
+        from speechgauge.studies.sweep import sweep
+
+        return sweep(FOLDER / "sweep.toml", **options)  # type: ignore[misc]
+    if study == "campaign":
+        from speechgauge.studies.campaign import campaign
+
+        return campaign(FOLDER / "campaign.toml", **options)  # type: ignore[misc]
+    raise InputError(unknown("study", study, ["sweep", "campaign"]))

@@ -1,0 +1,26 @@
+"""Noise reduction of one recording by a built-in enhancer."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from speechgauge.audio.signal import Signal
+from speechgauge.inputs.corpus import AudioReader, One, PathLike
+from speechgauge.studies.audio_out import write_beside
+from speechgauge.systems.enhancers.catalogue import make_enhancer
+
+
+def enhance(
+    audio: One,
+    to: PathLike | None = None,
+    *,
+    system: str = "mmse-stsa",
+    parameters: Mapping[str, Any] | None = None,
+    channel: int | None = None,
+    rate: int | None = None,
+) -> Signal:
+    """Return the enhanced signal at the input's rate and length, and write it if ``to`` is given."""
+    enhancer = make_enhancer(system, parameters or {})
+    source = AudioReader(channel, rate).one(audio)
+    output = enhancer(source.load())
+    write_beside([source], to, output)
+    return output

@@ -1,0 +1,1 @@
+"""The work of one row, as a worker does it. Nothing here imports pandas, so workers start fast."""
