@@ -1,1 +1,1 @@
-"""What each kind of result shows: one module per kind, with a function ``blocks(result)``."""
+"""What each kind of result shows: one module per kind, with a function ``page(result)``."""

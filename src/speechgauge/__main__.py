@@ -1,0 +1,6 @@
+"""``python -m speechgauge``."""
+
+from speechgauge.cli.app import main
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,115 @@
+"""The command line's entry: its commands, and errors as one line and an exit status."""
+
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import speechgauge as sg
+from speechgauge.cli import analysis, enhancement, networks
+from speechgauge.cli.frame import tell
+
+app = typer.Typer(
+    help="Measure speech quality, and say why it changed.\n\nExample: speechgauge demo -o out/demo",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+mappings = typer.Typer(
+    help="Map one quality model's scores to another's scale.\n\n"
+    "Example: speechgauge map fit scores.csv --x squad --y pesq",
+    no_args_is_help=True,
+)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"speechgauge {sg.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool,
+        typer.Option(
+            "--version", callback=_print_version, is_eager=True, help="Print the version."
+        ),
+    ] = False,
+) -> None:
+    pass
+
+
+def report(folder: Annotated[Path, typer.Argument(help="A folder written with -o.")]) -> None:
+    """Draw a stored run's report again, without measuring.
+
+    Example: speechgauge report out/study
+    """
+    sg.redraw(folder)
+    tell(f"Report: {folder / 'report.html'}")
+
+
+def measures() -> None:
+    """List the measures that --measures accepts.
+
+    Example: speechgauge measures
+    """
+    for measure in sg.MEASURES.values():
+        needs = "" if measure.of_pair else "; for assess and sweep"
+        print(f"{measure.name:28} {measure.title}, {measure.better} is better{needs}")
+
+
+_PANELS: dict[str, list[Any]] = {
+    "Start here": [enhancement.demo],
+    "Noise reduction": [enhancement.sweep, enhancement.assess, enhancement.enhance],
+    "Any recordings": [
+        enhancement.score,
+        enhancement.level,
+        networks.stationarity,
+        measures,
+        report,
+    ],
+    "Telephone networks": [
+        networks.prepare,
+        networks.transmit,
+        networks.campaign,
+        analysis.drive,
+        analysis.validate,
+    ],
+}
+for _panel, _commands in _PANELS.items():
+    for _command in _commands:
+        app.command(rich_help_panel=_panel)(_command)
+mappings.command()(analysis.fit)
+mappings.command()(analysis.apply)
+app.add_typer(mappings, name="map", rich_help_panel="Telephone networks")
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Run a command, and exit with its status."""
+    if arguments is None:
+        _take_over_process()
+    try:
+        app(args=arguments, prog_name="speechgauge")
+    except sg.SpeechGaugeError as error:
+        tell(f"Error: {error}")
+    except MemoryError:
+        tell("Error: out of memory; use fewer --jobs, or shorter files")
+    except OSError as error:
+        tell(
+            f"Error: {error.filename or 'output'}: {error.strerror}; check the path and the free space"
+        )
+    sys.exit(2)
+
+
+def _take_over_process() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    # A batch system's request to end is a Ctrl-C: workers stop, and finished rows stay.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")

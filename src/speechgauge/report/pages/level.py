@@ -1,0 +1,19 @@
+"""Levels of recordings."""
+
+from functools import partial
+
+from speechgauge.report import charts
+from speechgauge.report.blocks import Chart, Page, Section
+from speechgauge.studies.result import Result
+
+
+def page(result: Result) -> Page:
+    """Return the report."""
+    draw = partial(charts.scatter, result.rows, "active_level_dbov", "activity_percent", None)
+    section = Section(
+        "Levels",
+        "By ITU-T P.56, method B. 0 dBov is an RMS of 1.0, and test samples are usually at -26 dBov.",
+        [Chart("levels", "Each file's active level and speech activity.", draw)],
+        result.rows.drop(columns=["notes", "error"]),
+    )
+    return Page("Speech levels", [section])

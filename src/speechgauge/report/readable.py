@@ -1,0 +1,79 @@
+"""A table as text for people, for the terminal and for the page alike."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from speechgauge.measures.catalogue import MEASURES
+
+_MISSING = "–"
+_DECIMALS = {"stoi": 3, "estoi": 3, "pearson": 3, "spearman": 3, "latitude": 5, "longitude": 5}
+_ONE_DECIMAL = ("_ms", "_percent", "_s")
+
+
+@dataclass(frozen=True)
+class Readable:
+    """Headings, cells, which columns hold numbers, and how many rows were left out."""
+
+    headings: list[str]
+    cells: list[list[str]]
+    numeric: list[bool]
+    hidden: int
+
+
+def readable(table: pd.DataFrame, most: int, *, intervals: bool = True) -> Readable:
+    """Format the first rows. A value's ``_low``, ``_high`` and ``_n`` columns join its cell."""
+    shown = table.head(most)
+    columns, numeric = {}, []
+    for name in map(str, shown.columns):
+        stem, _, ending = name.rpartition("_")
+        if ending in ("low", "high", "n") and stem in shown and f"{stem}_low" in shown:
+            continue
+        if shown[name].isna().all() and name not in MEASURES:
+            continue
+        form = _formatter(name, shown[name])
+        cells = [form(value) for value in shown[name]]
+        if intervals and f"{name}_low" in shown:
+            form = _formatter(name, shown[f"{name}_low"])
+            cells = [form(value) for value in shown[name]]
+            bounds = zip(cells, shown[f"{name}_low"], shown[f"{name}_high"], strict=True)
+            cells = [c if pd.isna(a) else f"{c} ({form(a)} to {form(b)})" for c, a, b in bounds]
+        if f"{name}_n" in shown and "failed" in shown:
+            counts = zip(cells, shown[f"{name}_n"], shown["n"] - shown["failed"], strict=True)
+            cells = [c if n in (0, scored) else f"{c}, n={n}" for c, n, scored in counts]
+        columns[printable(name)] = cells
+        numeric.append(shown[name].dtype.kind in "fiu")
+    cells_by_row = [list(row) for row in zip(*columns.values(), strict=True)]
+    return Readable(list(columns), cells_by_row, numeric, len(table) - len(shown))
+
+
+def printable(text: str) -> str:
+    """Return text without control characters, which a terminal would obey."""
+    return "".join(c if c.isprintable() else " " for c in text)
+
+
+def _formatter(name: str, column: pd.Series) -> Any:
+    is_float = column.dtype.kind == "f"
+    values = column.dropna().to_numpy(np.float64) if is_float else np.zeros(0)
+    # Values that a user typed, such as β = 0.998, are shown as typed.
+    typed = (
+        name not in {*MEASURES, *_DECIMALS}
+        and not name.endswith(("_percent", "delay_ms"))
+        and np.array_equal(values, values.round(4))
+    )
+    decimals = _DECIMALS.get(name, 1 if name.endswith(_ONE_DECIMAL) else 2)
+
+    def form(value: Any) -> str:
+        if pd.isna(value):
+            return _MISSING
+        if isinstance(value, bool | np.bool_):
+            return "yes" if value else "no"
+        if not is_float:
+            return printable(str(value))[:400]
+        if name.startswith("p_"):
+            return "< 0.001" if value < 0.001 else f"{value:.3f}"
+        return f"{value:z.10g}" if typed else f"{value:z.{decimals}f}"
+
+    return form

@@ -1,0 +1,141 @@
+"""One look for every figure: sized for a paper's column, and readable without colour.
+
+Series differ in marker and dash as well as in colour, from the palette of Okabe and Ito.
+"""
+
+import io
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import matplotlib
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#7F7F7F")
+MARKERS = "osD^vP*X<>"
+DASHES = ("-", "--", "-.", ":")
+MOST_SERIES = 12
+MOST_POINTS = 4_000
+"""Per series. More would hide each other, and swell the page."""
+_LONGEST_LABEL = 42
+
+_SETTINGS: Any = {
+    "font.size": 9,
+    "axes.titlesize": 9,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.grid": True,
+    "axes.axisbelow": True,
+    "axes.formatter.useoffset": False,
+    "grid.color": "#e4e4e4",
+    "legend.frameon": False,
+    "legend.fontsize": 8,
+    "lines.markersize": 4.5,
+    "lines.linewidth": 1.3,
+    "text.parse_math": False,  # A dollar in a user's name is a dollar.
+    "svg.fonttype": "none",
+    "svg.hashsalt": "speechgauge",
+    "font.sans-serif": ["DejaVu Sans", "Verdana", "Arial"],
+    "pdf.fonttype": 42,
+    "savefig.dpi": 150,
+}
+
+
+@contextmanager
+def styled() -> Iterator[None]:
+    """Apply the look, leaving the user's own Matplotlib settings as they were."""
+    with matplotlib.rc_context(_SETTINGS), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        yield
+
+
+class StyledFigure(Figure):
+    """A figure that keeps its look when it is saved later, and shows in a notebook."""
+
+    def savefig(self, *args: Any, **kwargs: Any) -> None:
+        with styled():
+            super().savefig(*args, **kwargs)
+
+    def _repr_png_(self) -> bytes:
+        return render(self, "png")
+
+
+def render(figure: Figure, kind: str) -> bytes:
+    """Return a figure as a file of this kind, with no date in it."""
+    buffer = io.BytesIO()
+    undated = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}.get(kind)
+    figure.savefig(buffer, format=kind, metadata=undated)
+    figure.set_layout_engine("none")  # Laying out is half the work, and needs doing once.
+    return buffer.getvalue()
+
+
+def canvas(
+    xlabel: str, ylabel: str, *, size: tuple[float, float] = (4.8, 3.6)
+) -> tuple[Figure, Axes]:
+    """Return a figure with one pair of labelled axes."""
+    figure, (axes,) = panels(1, 1, size)
+    axes.set(xlabel=plain(xlabel, 70), ylabel=plain(ylabel, 70))
+    return figure, axes
+
+
+def panels(
+    rows: int, columns: int, size: tuple[float, float], **shared: Any
+) -> tuple[Figure, list[Axes]]:
+    """Return a figure with a grid of axes."""
+    figure = StyledFigure(figsize=size, layout="constrained")
+    return figure, list(figure.subplots(rows, columns, squeeze=False, **shared).ravel())
+
+
+def series(number: int) -> dict[str, Any]:
+    """Return the colour, marker and dash of the n-th series."""
+    return {
+        "color": COLOURS[number % len(COLOURS)],
+        "marker": MARKERS[number % len(MARKERS)],
+        "linestyle": DASHES[number % len(DASHES)],
+    }
+
+
+def line(number: int) -> dict[str, Any]:
+    """Return the n-th series without its marker."""
+    return {**series(number), "marker": ""}
+
+
+def dots(axes: Axes, x: Any, y: Any, number: int, label: Any = None, **more: Any) -> None:
+    """Scatter an even sample of the points, fainter the more there are."""
+    step = max(len(x) // MOST_POINTS, 1)
+    look = {**series(number), "linestyle": "", "markeredgewidth": 0}
+    look |= {"markersize": 4.5, "alpha": 0.75} if len(x) < 200 else {"markersize": 3, "alpha": 0.4}
+    axes.plot(
+        np.asarray(x)[::step], np.asarray(y)[::step], rasterized=len(x) > 500,
+        label=None if label is None else plain(label), **look | more,
+    )  # fmt: skip
+
+
+def legend(figure: Figure, axes: Axes, title: str | None = None) -> None:
+    """Put the legend above the axes, where it hides nothing."""
+    handles, labels = axes.get_legend_handles_labels()
+    if handles:
+        across = figure.get_figwidth() * 14 // (max(map(len, labels)) + 6)
+        figure.legend(
+            handles, labels, loc="outside upper center", title=title, title_fontsize=8,
+            ncols=int(np.clip(across, 1, len(labels))), columnspacing=1.2,
+        )  # fmt: skip
+
+
+def forest(axes: Axes, labels: Sequence[Any], values: Any, low: Any, high: Any) -> None:
+    """Draw values with their intervals, one line each, from the top down."""
+    places = np.arange(len(labels))
+    axes.hlines(places, np.asarray(low, float), np.asarray(high, float), color=COLOURS[0])
+    axes.plot(np.asarray(values, float), places, "o", color=COLOURS[0])
+    axes.set_yticks(places, [plain(label) for label in labels])
+    axes.set_ylim(len(labels) - 0.5, -0.5)
+
+
+def plain(label: Any, longest: int = _LONGEST_LABEL) -> str:
+    """Return a user's name as a label: printable, bounded, and not hidden by a leading underscore."""
+    text = "".join(c if c.isprintable() else " " for c in str(label))
+    text = text if len(text) <= longest else f"{text[: longest // 2]}…{text[1 - longest // 2 :]}"
+    return f" {text}" if text.startswith("_") else text

@@ -1,0 +1,113 @@
+"""A result on a terminal: tables that fit, then the remarks, then the findings."""
+
+import json
+import shutil
+import sys
+import textwrap
+from collections import Counter
+from typing import Any
+
+import pandas as pd
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from speechgauge.report.readable import printable, readable
+from speechgauge.studies.result import Result
+
+MOST_ROWS, MOST_REMARKS = 40, 8
+_UNLIMITED = 10_000
+
+
+def main_tables(result: Result) -> list[pd.DataFrame]:
+    """Return what to show first: a few rows, and means where there is something to average."""
+    if "settings" in result.tables:
+        return [compact_settings(result.tables["settings"], result.details["parameters"])]
+    rows = result.rows.drop(columns=["notes", "error"])
+    if result.summary.empty:
+        return [rows]
+    if result.details.get("summary_first") or len(rows) > MOST_ROWS:
+        tables = [result.summary]
+    else:
+        tables = [rows, result.summary] if len(rows) > 1 else [rows]
+    return tables + [result.tables[n] for n in ("breakdown",) if n in result.tables]
+
+
+def compact_settings(table: pd.DataFrame, parameters: list[str]) -> pd.DataFrame:
+    """Return a sweep's means with each setting in one column."""
+    idle = ["compared"] if table["compared"].all() else []
+    return table.drop(columns=["system", *parameters, *idle])
+
+
+def as_text(result: Result, width: int | None = None) -> str:
+    """Return the result for reading. With a ``width``, tables give up their intervals to fit."""
+    parts = [_table(table, width) for table in main_tables(result)]
+    remarks = []
+    for column, word in (("notes", "Note"), ("error", "Error")):
+        cells = result.rows[column].dropna()
+        counts = Counter(n for c in cells for n in (c.split("; ") if column == "notes" else [c]))
+        remarks += [
+            f"{word} ({n:,} rows): {text}" if n > 1 else f"{word}: {text}"
+            for text, n in counts.most_common(MOST_REMARKS)
+        ]
+        if len(counts) > MOST_REMARKS:
+            remarks.append(f"More in the column '{column}', with --json or -o.")
+    for lines in (remarks, result.findings):
+        wrapped = [_wrapped(printable(line), width) for line in lines]
+        parts.append("\n".join(wrapped))
+    return "\n\n".join(part for part in parts if part)
+
+
+def show(result: Result) -> None:
+    """Print the result for reading."""
+    print(as_text(result, shutil.get_terminal_size().columns if sys.stdout.isatty() else None))
+
+
+def show_json(result: Result) -> None:
+    """Print the rows as a JSON list, or the object that stands for them."""
+    if "json" in result.details:
+        print(json.dumps(result.details["json"], allow_nan=False))
+        return
+    opening = "[\n"
+    for start in range(0, len(result.rows), 10_000):
+        for row in records(result.rows.iloc[start : start + 10_000]):
+            sys.stdout.write(opening + json.dumps(row, allow_nan=False))
+            opening = ",\n"
+    print("\n]")
+
+
+def records(table: pd.DataFrame) -> list[dict[str, Any]]:
+    """Return rows as plain values, with None for a missing one."""
+    return table.astype(object).where(table.notna(), None).to_dict("records")
+
+
+def _wrapped(line: str, width: int | None) -> str:
+    if width is None:
+        return line
+    return textwrap.fill(
+        line, width, subsequent_indent="  ", break_long_words=False, break_on_hyphens=False
+    )
+
+
+def _table(frame: pd.DataFrame, width: int | None) -> str:
+    text = _drawn(frame, intervals=True)
+    if width and max(map(len, text.split("\n"))) > width:
+        return _drawn(frame, intervals=False)
+    return text
+
+
+def _drawn(frame: pd.DataFrame, *, intervals: bool) -> str:
+    shown = readable(frame, MOST_ROWS, intervals=intervals)
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, padding=(0, 1, 0, 0))
+    for heading, numeric in zip(shown.headings, shown.numeric, strict=True):
+        table.add_column(Text(heading), justify="right" if numeric else "left", no_wrap=True)
+    for row in shown.cells:
+        table.add_row(*map(Text, row))
+    console = Console(width=_UNLIMITED, color_system=None, force_jupyter=False)
+    with console.capture() as captured:
+        console.print(table)
+    lines = [line.rstrip() for line in captured.get().splitlines()]
+    if shown.hidden:
+        lines.append(f"… and {shown.hidden:,} more rows, with --json or -o")
+    return "\n".join(lines)
