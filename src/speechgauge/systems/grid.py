@@ -63,7 +63,13 @@ def combinations(table: Mapping[str, Any], where: str) -> Iterator[dict[str, Any
 
 
 def outside_settings(
-    name: str, table: Mapping[str, Any], folder: Path, where: str, *, taken: Collection[str]
+    name: str,
+    table: Mapping[str, Any],
+    folder: Path,
+    where: str,
+    *,
+    taken: Collection[str],
+    given: Collection[str] = (),
 ) -> list[Setting]:
     """Return an outside system's settings. ``taken`` are columns that no parameter may be named."""
     own = {key: value for key, value in table.items() if key in OutsideSettings.model_fields}
@@ -71,6 +77,9 @@ def outside_settings(
     swept = {key: value for key, value in table.items() if key not in own}
     if clash := [key for key in swept if key in {*taken, "input", "output", "notes", "error"}]:
         raise InputError(f"{where}: '{clash[0]}' is the name of a column; rename the parameter")
-    systems = [OutsideSystem(settings, chosen, folder) for chosen in combinations(swept, where)]
+    systems = [
+        OutsideSystem(settings, chosen, folder, dict.fromkeys(given))
+        for chosen in combinations(swept, where)
+    ]
     systems[0].check(where)
     return [Setting(name, dict(s.parameters), s, {"name": name, **s.describe()}) for s in systems]

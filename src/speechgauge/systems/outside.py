@@ -11,7 +11,7 @@ import tempfile
 import threading
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, redirect_stdout, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
@@ -46,11 +46,15 @@ class OutsideSettings(Settings):
 
 @dataclass(frozen=True)
 class OutsideSystem:
-    """An outside system with one value for each parameter. ``folder`` is where it runs."""
+    """An outside system with one value for each parameter. ``folder`` is where it runs.
+
+    ``given`` are values of ours, such as a seed, which it gets only if it asks for them by name.
+    """
 
     settings: OutsideSettings
     parameters: Mapping[str, Any]
     folder: Path
+    given: Mapping[str, Any] = field(default_factory=dict)
 
     def __call__(self, signal: Signal) -> Signal:
         """Return the system's output."""
@@ -80,7 +84,7 @@ class OutsideSystem:
             return
         function = self._function(where)
         try:
-            inspect.signature(function).bind(None, None, **self.parameters)
+            inspect.signature(function).bind(None, None, **self._arguments(function))
         except TypeError as error:
             raise InputError(
                 f"{where}: cannot be called as function(samples, rate, **parameters): {error}"
@@ -90,11 +94,12 @@ class OutsideSystem:
 
     def _check_command(self, command: list[str], where: str) -> None:
         used = {m[2] for part in command for m in _PLACEHOLDER.finditer(part) if m[2]}
-        offered = ["input", "output", *self.parameters]
+        needed = ["input", "output", *self.parameters]
+        offered = [*needed, *self.given]
         if strange := sorted(used - set(offered)):
             fault = unknown("placeholder", strange[0], offered)
             raise InputError(f"{where}: {fault} For literal braces, write {{{{{strange[0]}}}}}.")
-        if unused := [name for name in offered if name not in used]:
+        if unused := [name for name in needed if name not in used]:
             raise InputError(
                 f"{where}: the command never uses {{{unused[0]}}}; add it, or mend the key's name"
             )
@@ -121,11 +126,16 @@ class OutsideSystem:
                 "'module:function', with the module installed or beside the study file"
             ) from None
 
+    def _arguments(self, function: Callable[..., Any]) -> dict[str, Any]:
+        asked = inspect.signature(function).parameters if self.given else {}
+        return {**{k: v for k, v in self.given.items() if k in asked}, **self.parameters}
+
     def _call_function(self, signal: Signal) -> Signal:
         function = self._function("the system")
         try:
             with _alarm(self.time_limit(signal.duration)):
-                result = function(signal.samples.astype(np.float64), signal.rate, **self.parameters)
+                samples = signal.samples.astype(np.float64)
+                result = function(samples, signal.rate, **self._arguments(function))
             return result if isinstance(result, Signal) else Signal(np.squeeze(result), signal.rate)
         except (Exception, SystemExit) as error:
             words = f"{type(error).__name__}: {error}"[-_LAST_WORDS:]
@@ -142,7 +152,7 @@ class OutsideSystem:
                 )
             else:
                 write_audio(source, signal)
-            values = {**self.parameters, "input": source, "output": target}
+            values = {**self.given, **self.parameters, "input": source, "output": target}
             program, *arguments = (
                 _PLACEHOLDER.sub(lambda m: f"{{{m[1]}}}" if m[1] else _word(values[m[2]]), part)
                 for part in self.settings.command or ()

@@ -16,7 +16,9 @@ RELATIVE_FLOOR = 1e-14
 """Of the mixture's mean power per bin, so that digital silence divides by no zero."""
 
 _WINDOW_FRAMES = (1, 2, 5, 8, 10, 15, 20, 30, 40, 60, 80, 120, 140, 160)
-_MEAN_OF_MINIMUM = (0, .26, .48, .58, .61, .668, .705, .762, .8, .841, .865, .89, .9, .91)  # fmt: skip
+_MEAN_OF_MINIMUM = (
+    0, 0.26, 0.48, 0.58, 0.61, 0.668, 0.705, 0.762, 0.8, 0.841, 0.865, 0.89, 0.9, 0.91,
+)  # fmt: skip
 """Martin's M(D)."""
 
 

@@ -1,0 +1,1 @@
+"""Telephone channels: handset filters, real codecs and lost frames."""

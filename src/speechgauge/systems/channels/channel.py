@@ -1,0 +1,78 @@
+"""A chain of codecs, one of which loses frames.
+
+The output has the input's rate and length, and the codecs' delay is taken out.
+"""
+
+import math
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from speechgauge.audio.activity import Mask
+from speechgauge.audio.signal import Signal
+from speechgauge.errors import InputError
+from speechgauge.systems.channels.catalogue import Link
+from speechgauge.systems.channels.codec import Call
+from speechgauge.systems.channels.filters import apply_filter
+from speechgauge.systems.channels.loss import FRAME_S, Loss
+
+VERSION = 1
+"""Raise it whenever a channel's output changes, so that stored rows are measured again."""
+
+
+@dataclass(frozen=True)
+class Transmission:
+    """What came out, which 20 ms frames were lost on the way, and any remarks."""
+
+    signal: Signal
+    lost: Mask = field(repr=False)
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Channel:
+    """``lossy_link`` counts the codecs from 1. ``receive_filter`` comes after the last."""
+
+    links: tuple[Link, ...]
+    loss: Loss = field(default_factory=Loss)
+    lossy_link: int = 1
+    receive_filter: str = "none"
+
+    def __post_init__(self) -> None:
+        if not 1 <= self.lossy_link <= len(self.links):
+            raise InputError(f"the lossy link counts from 1 to {len(self.links)}, the last codec")
+
+    @property
+    def name(self) -> str:
+        """The chain as users write it."""
+        return "+".join(map(str, self.links))
+
+    def edition(self) -> str:
+        """Return what must stay the same for its output to. This fails if a codec is missing."""
+        return ", ".join([f"channel {VERSION}", *sorted({x.codec.engine() for x in self.links})])
+
+    def send(self, signal: Signal, seed: int) -> Transmission:
+        """Put a signal through. The seed fixes the lost frames and the noise of an MNRU."""
+        count = math.ceil(len(signal) / (FRAME_S * signal.rate) - 1e-9)
+        lost, notes = self.loss.pattern(count, seed), list[str]()
+        if self.loss.trace is not None and len(self.loss.trace) < count:
+            notes.append(f"the trace has {len(self.loss.trace)} frames, and was repeated")
+        carried = signal
+        for number, link in enumerate(self.links, 1):
+            carried = _through(
+                link, carried, lost & (number == self.lossy_link), seed + number, notes
+            )
+        output = carried.resampled(signal.rate).span(0, len(signal))
+        return Transmission(apply_filter(output, self.receive_filter), lost, tuple(notes))
+
+
+def _through(link: Link, signal: Signal, lost: Mask, seed: int, notes: list[str]) -> Signal:
+    codec = link.codec
+    size = round(FRAME_S * codec.rate)
+    lost = np.append(lost, lost[-1])  # One more frame pushes out the delayed end.
+    samples = np.rint(signal.resampled(codec.rate).span(0, len(lost) * size).samples * 32768)
+    if clipped := np.count_nonzero(np.abs(samples) > 32768):
+        notes.append(f"{clipped} samples clipped at the input of {link.name}; lower the level")
+    frames = np.clip(samples, -32768, 32767).astype(np.int16).reshape(-1, size)
+    decoded = codec.run(Call(frames, codec.rate, lost, link.mode, seed))
+    return decoded.span(round(codec.delay_s * decoded.rate), len(decoded))
