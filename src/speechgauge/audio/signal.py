@@ -36,7 +36,7 @@ class Signal:
             raise InputError(f"samples of shape {array.shape} are not one channel; pass one row")
         if not MIN_RATE <= rate <= MAX_RATE or rate != int(rate):
             raise InputError(
-                f"a rate of {rate} Hz cannot be used; give whole hertz from {MIN_RATE} to {MAX_RATE}"
+                f"a rate of {rate} Hz cannot be used; give whole Hz from {MIN_RATE} to {MAX_RATE}"
             )
         if not np.isfinite(array).all():
             raise InputError("some samples are NaN or infinite; mend the step that made them")

@@ -101,9 +101,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     except MemoryError:
         tell("Error: out of memory; use fewer --jobs, or shorter files")
     except OSError as error:
-        tell(
-            f"Error: {error.filename or 'output'}: {error.strerror}; check the path and the free space"
-        )
+        tell(f"Error: {error.filename or 'output'}: {error.strerror}; check the path and the disk")
     sys.exit(2)
 
 

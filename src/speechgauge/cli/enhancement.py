@@ -80,7 +80,7 @@ def assess(
 ) -> "sg.Result":
     """Measure any enhancer's speech quality, noise attenuation and musical noise.
 
-    Example: speechgauge assess --clean clean --noisy noisy --enhanced a=out_a --enhanced b=out_b -o out/ab
+    Example: speechgauge assess --clean clean --noisy noisy --enhanced a=a --enhanced b=b
     """
     return sg.assess(
         clean=clean, noisy=noisy, noise=noise, systems=frame.named_audio(enhanced or ()),

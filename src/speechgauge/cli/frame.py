@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 from typer import Option
@@ -34,7 +34,9 @@ Data = Annotated[
 Measures = Annotated[
     str | None, Option(help="Measures, with commas between; 'speechgauge measures' lists them.")
 ]
-DateOrder = Annotated[str | None, Option(help="dmy or mdy, for dates such as 01/02/2024.")]
+DateOrder = Annotated[
+    Literal["dmy", "mdy"] | None, Option(help="The order in dates such as 01/02/2024.")
+]
 
 
 def _shared(
@@ -137,7 +139,7 @@ def conclude(result: "Result", *, as_json: bool, output: Path | None) -> None:
     if result.failed == len(result.rows):
         tell(f"Error: no row could be measured. {result.rows['error'].iloc[0]}")
         raise typer.Exit(2)
-    if result.failed:
+    if result.failed or result.details.get("unread_cells"):
         raise typer.Exit(1)
 
 

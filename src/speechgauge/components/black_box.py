@@ -49,7 +49,7 @@ def clipped(*, before: Components, output: Signal) -> Components:
 
 
 def phase_inversion(*, plus: Signal, minus: Signal) -> Components:
-    """Split by the aligned outputs for s + n and for s - n: half the sum and half the difference."""
+    """Split by the aligned outputs for s + n and s - n: half the sum and half the difference."""
     return Components(
         Signal.adopt((plus.samples + minus.samples) / 2, plus.rate),
         Signal.adopt((plus.samples - minus.samples) / 2, plus.rate),

@@ -24,7 +24,7 @@ from speechgauge.inputs.text import locate, read_text
 PathLike: TypeAlias = str | os.PathLike[str]
 One: TypeAlias = PathLike | NDArray[Any] | Signal
 Audio: TypeAlias = One | Sequence[One] | Mapping[str, One]
-"""A path, glob or ``wav.scp``; an array or a ``Signal``; a list of these, or a dict of them by id."""
+"""A path, glob or ``wav.scp``; an array or a ``Signal``; a list of these, or a dict by id."""
 
 MAX_LIST_BYTES = 500_000_000
 

@@ -1,7 +1,7 @@
 """Tables that list audio: pairs to score, and samples with their language and talker."""
 
-from dataclasses import dataclass
-from pathlib import PurePosixPath
+from dataclasses import dataclass, replace
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 import pandas as pd
@@ -52,17 +52,30 @@ def entries(
     ]
 
 
-def read_samples(source: TableLike) -> tuple[Table, pd.DataFrame]:
-    """Read a table of file, language and talker.
+@dataclass(frozen=True)
+class Samples:
+    """A list of test samples, with each row's audio.
 
-    The labels that come with it are ``language``, ``talker``, ``corpus`` if the table has it, and
-    the table's other columns. An unnamed talker is missing, never taken to be a new person.
+    The ``labels`` are ``language``, ``talker``, ``corpus`` if the table has it, and the table's
+    other columns. An unnamed talker is missing, never taken to be a new person.
     """
+
+    table: Table
+    sources: list[AudioSource]
+    labels: pd.DataFrame
+
+
+def read_samples(source: TableLike, reader: AudioReader, folder: Path | None = None) -> Samples:
+    """Read a table of file, language and talker. ``folder`` is where its paths start."""
     table = read_table(source, [*FILE, *LANGUAGE, *TALKER])
+    table = replace(table, folder=folder or table.folder)
     used = {"file": table.column(*FILE), "language": table.column(*LANGUAGE)}
     labels = pd.DataFrame({"language": table.labels(used["language"]), "talker": None})
     for name, spellings in (("talker", TALKER), ("corpus", ("corpus",))):
         if column := table.find(*spellings):
             used[name], labels[name] = column, table.labels(column)
+    if unnamed := labels["language"].isna().sum():
+        table.notes.append(f"{table.where}: {unnamed} rows name no language, and count for none.")
     others = [c for c in table.frame.columns if c not in used.values() and c not in labels]
-    return table, labels.join(table.typed(others))
+    extra = table.typed(others).rename(columns={"file": "file_input"})
+    return Samples(table, listed_audio(table, used["file"], reader), labels.join(extra))

@@ -5,6 +5,7 @@ separator are found without guessing. Cells stay text until a caller asks for nu
 """
 
 import csv
+import hashlib
 import io
 import os
 import re
@@ -96,7 +97,10 @@ def read_table(source: TableLike, expect: Sequence[str | None] = ()) -> Table:
     if isinstance(source, pd.DataFrame):
         body = pd.DataFrame({n: cells.as_text(source.iloc[:, n]) for n in range(source.shape[1])})
         body.index = pd.RangeIndex(2, len(source) + 2)
-        return _tidy(body, [str(name) for name in source.columns], "the table", Path().absolute())
+        table = _tidy(body, [str(name) for name in source.columns], "the table", Path().absolute())
+        content = hashlib.sha256(pd.util.hash_pandas_object(body).to_numpy().data).hexdigest()
+        table.hashes[f"table {content}"] = content
+        return table
     path = Path(source)
     wanted = {name_key(name) for name in expect if name}
     if path.suffix.lower() in (".xls", ".ods", ".numbers"):
@@ -104,7 +108,7 @@ def read_table(source: TableLike, expect: Sequence[str | None] = ()) -> Table:
     read = _read_workbook if path.suffix.lower() in (".xlsx", ".xlsm") else _read_delimited
     body, header = read(path, wanted)
     table = _tidy(body, header, str(path), path.absolute().parent)
-    table.hashes[str(path)] = file_hash(path)
+    table.hashes[str(path.absolute())] = file_hash(path)
     return table
 
 

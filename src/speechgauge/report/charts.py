@@ -1,5 +1,6 @@
 """Figures that several kinds of report draw."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import groupby, islice
@@ -17,11 +18,25 @@ from speechgauge.studies.result import Clip, Result
 
 _SPECTROGRAM_RANGE_DB = 80
 _MOST_LINES = 30
+_TITLES = {
+    "active_level_dbov": "Active level (dBov)",
+    "activity_percent": "Speech activity (%)",
+    "duration_s": "Duration (s)",
+    "stationarity_index": "Stationarity index (Küllback)",
+    "kolmogorov_index": "Stationarity index (Kolmogorov)",
+    "bhattacharyya_index": "Stationarity index (Bhattacharyya)",
+    "polqa_nb": "Narrowband POLQA (MOS-LQO)",
+}
 
 
 def title(name: str) -> str:
     """Return the axis label of a column."""
-    return MEASURES[name].title if name in MEASURES else name
+    return MEASURES[name].title if name in MEASURES else _TITLES.get(name, name)
+
+
+def file_stem(name: str) -> str:
+    """Return a user's name as part of a figure's file name."""
+    return re.sub(r"\W+", "-", name, flags=re.ASCII).strip("-")[-60:]
 
 
 def better(name: str) -> str:
@@ -44,6 +59,9 @@ def intervals(
     figure, axes = style.canvas(xlabel, "", size=(4.8, 0.9 + 0.25 * max(len(shown), 3)))
     bounds = (shown[name + end] for end in ("", "_low", "_high"))
     style.forest(axes, list(labels)[:_MOST_LINES], *bounds)
+    if "confounded" in shown:
+        places = np.flatnonzero(shown["confounded"])
+        axes.plot(shown[name].iloc[places], places, "o", color=style.COLOURS[0], mfc="white")
     if zero:
         axes.axvline(0, color="black", linewidth=0.8)
     return figure

@@ -104,14 +104,28 @@ def line(number: int) -> dict[str, Any]:
 
 
 def dots(axes: Axes, x: Any, y: Any, number: int, label: Any = None, **more: Any) -> None:
-    """Scatter an even sample of the points, fainter the more there are."""
-    step = max(len(x) // MOST_POINTS, 1)
+    """Scatter an even sample of the points, or ``every`` one, fainter the more there are."""
+    step = 1 if more.pop("every", False) else max(len(x) // MOST_POINTS, 1)
     look = {**series(number), "linestyle": "", "markeredgewidth": 0}
     look |= {"markersize": 4.5, "alpha": 0.75} if len(x) < 200 else {"markersize": 3, "alpha": 0.4}
     axes.plot(
         np.asarray(x)[::step], np.asarray(y)[::step], rasterized=len(x) > 500,
         label=None if label is None else plain(label), **look | more,
     )  # fmt: skip
+
+
+def course(axes: Axes, x: Any, y: Any, number: int, label: Any = None) -> None:
+    """Draw values over time, with markers while they can be told apart."""
+    look = {**series(number), "markersize": 3.5} if len(x) < 130 else line(number)
+    label = None if label is None else plain(label)
+    axes.plot(
+        np.asarray(x),
+        np.asarray(y),
+        label=label,
+        linewidth=1,
+        rasterized=len(x) > MOST_POINTS,
+        **look,
+    )
 
 
 def legend(figure: Figure, axes: Axes, title: str | None = None) -> None:
@@ -135,7 +149,7 @@ def forest(axes: Axes, labels: Sequence[Any], values: Any, low: Any, high: Any) 
 
 
 def plain(label: Any, longest: int = _LONGEST_LABEL) -> str:
-    """Return a user's name as a label: printable, bounded, and not hidden by a leading underscore."""
+    """Return a user's name as a label: printable, bounded, and shown despite an underscore."""
     text = "".join(c if c.isprintable() else " " for c in str(label))
     text = text if len(text) <= longest else f"{text[: longest // 2]}…{text[1 - longest // 2 :]}"
     return f" {text}" if text.startswith("_") else text

@@ -5,7 +5,6 @@ import shutil
 import sys
 import textwrap
 from collections import Counter
-from typing import Any
 
 import pandas as pd
 from rich import box
@@ -15,6 +14,7 @@ from rich.text import Text
 
 from speechgauge.report.readable import printable, readable
 from speechgauge.studies.result import Result
+from speechgauge.studies.wording import records
 
 MOST_ROWS, MOST_REMARKS = 40, 8
 _UNLIMITED = 10_000
@@ -25,13 +25,13 @@ def main_tables(result: Result) -> list[pd.DataFrame]:
     if "settings" in result.tables:
         return [compact_settings(result.tables["settings"], result.details["parameters"])]
     rows = result.rows.drop(columns=["notes", "error"])
-    if result.summary.empty:
+    if result.summary.empty or result.details.get("rows_only"):
         return [rows]
     if result.details.get("summary_first") or len(rows) > MOST_ROWS:
         tables = [result.summary]
     else:
         tables = [rows, result.summary] if len(rows) > 1 else [rows]
-    return tables + [result.tables[n] for n in ("breakdown",) if n in result.tables]
+    return tables + [result.tables[n] for n in ("breakdown", "against") if n in result.tables]
 
 
 def compact_settings(table: pd.DataFrame, parameters: list[str]) -> pd.DataFrame:
@@ -75,11 +75,6 @@ def show_json(result: Result) -> None:
             sys.stdout.write(opening + json.dumps(row, allow_nan=False))
             opening = ",\n"
     print("\n]")
-
-
-def records(table: pd.DataFrame) -> list[dict[str, Any]]:
-    """Return rows as plain values, with None for a missing one."""
-    return table.astype(object).where(table.notna(), None).to_dict("records")
 
 
 def _wrapped(line: str, width: int | None) -> str:

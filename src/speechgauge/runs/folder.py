@@ -16,6 +16,7 @@ from typing import Any
 import filelock
 
 from speechgauge.errors import InputError, OutputError
+from speechgauge.runs.task import digest
 
 FORMAT = 1
 MANIFEST, JOURNAL = "run.json", "rows.jsonl"
@@ -70,7 +71,7 @@ class RunFolder:
     """A folder held for one command. With ``replace``, another study's results may go."""
 
     def __init__(self, path: str | os.PathLike[str], command: str, *, replace: bool) -> None:
-        self.path, self.replace = Path(path), replace
+        self.path, self.replace, self._claimed = Path(path), replace, False
         if self.path.exists() and not self.path.is_dir():
             raise OutputError(f"{self.path}: is a file; -o needs a folder")
         self._lock = filelock.FileLock(self.path / ".lock", timeout=0)
@@ -106,15 +107,21 @@ class RunFolder:
                 "choose another folder, or add --replace"
             )
 
-    def claim(self, settings: Mapping[str, Any]) -> None:
-        """Take the folder for a result that has no journal, and is known by its settings."""
-        plain = json.loads(json.dumps(settings, default=str))
-        if self.manifest["files"] and self.manifest.get("settings") != plain:
+    def claim(self, settings: Mapping[str, Any], inputs: Iterable[str]) -> None:
+        """Take the folder for a study that is known by its settings and its inputs' names."""
+        study = digest([settings, sorted(inputs)])
+        if self.manifest["files"] and self.manifest.get("study") != study:
             self.give_way("holds results of other inputs or settings")
-        self.manifest["settings"] = plain
+            if self.manifest["files"].pop(JOURNAL, None) is not None:
+                with writing(self.path):
+                    (self.path / JOURNAL).unlink(missing_ok=True)
+        self.manifest["study"], self._claimed = study, True
 
     def begin(self) -> Path:
         """Mark the run as under way, and return the path of its journal."""
+        if "study" in self.manifest and not self._claimed:
+            self.give_way("holds results that were saved without their journal")
+            del self.manifest["study"]
         self.manifest["files"][JOURNAL] = []
         self.manifest["finished"] = False
         self._save()

@@ -56,7 +56,7 @@ class Runner:
                 if missing:
                     pending[number] = missing
             run = uuid.uuid4().hex
-            orders = (self._order(n, tasks[n], names, run) for n, names in pending.items())
+            orders = (self._order(n, tasks[n], pending[n], run) for n in _gathered(pending, tasks))
             finished = self._carry_out(orders, stack) if pending else iter(())
             for number, outcome in self._shown(finished, len(pending), stack):
                 outcomes[number] = _completed(outcome, outcomes[number], tasks[number])
@@ -98,6 +98,14 @@ class Runner:
             redirect_stdout=False,
         )
         return stack.enter_context(bar).track(finished, total, description="Measuring")
+
+
+def _gathered(numbers: Iterable[int], tasks: Sequence[Task]) -> list[int]:
+    """Bring the tasks of each group together, so that they share its preparation."""
+    groups: dict[str | int, list[int]] = {}
+    for number in numbers:
+        groups.setdefault(tasks[number].group or number, []).append(number)
+    return [number for group in groups.values() for number in group]
 
 
 def _completed(outcome: Outcome, stored: Outcome, task: Task) -> Outcome:

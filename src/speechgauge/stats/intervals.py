@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from scipy import special
 
 LEVEL = 0.95
+BLOCKS = 20
 
 
 class Estimate(NamedTuple):
@@ -61,17 +62,13 @@ def mean_interval(values: ArrayLike, *units: ArrayLike) -> Estimate:
     return t_estimate(mean, variances, freedoms, len(data))
 
 
-def difference_of_means(first: ArrayLike, second: ArrayLike) -> Estimate:
-    """Return the first mean less the second, for two sets of independent units (Welch)."""
-    a, b = np.asarray(first, np.float64), np.asarray(second, np.float64)
-    mean, n = float(a.mean() - b.mean()), len(a) + len(b)
-    if min(len(a), len(b)) < 2:
-        return Estimate(mean, np.nan, np.nan, n)
-    return t_estimate(mean, [x.var(ddof=1) / len(x) for x in (a, b)], [len(a) - 1, len(b) - 1], n)
+def blocks(rows: int, count: int = BLOCKS) -> np.ndarray:
+    """Return the number of each row's block, for rows in time order and blocks of one size."""
+    return np.arange(rows) * min(count, rows) // max(rows, 1)
 
 
 def holm(p_values: ArrayLike) -> np.ndarray:
-    """Return p-values corrected for their number by Holm's method. NaN stays, and is not counted."""
+    """Return p-values corrected for their number by Holm's method. NaN is not counted."""
     adjusted = np.array(p_values, np.float64)
     known = ~np.isnan(adjusted)
     if known.any():

@@ -18,7 +18,7 @@ def enhance(
     channel: int | None = None,
     rate: int | None = None,
 ) -> Signal:
-    """Return the enhanced signal at the input's rate and length, and write it if ``to`` is given."""
+    """Return the enhanced signal, at the input's rate and length. ``to`` is a file to write."""
     enhancer = make_enhancer(system, parameters or {})
     source = AudioReader(channel, rate).one(audio)
     output = enhancer(source.load())

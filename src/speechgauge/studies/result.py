@@ -67,11 +67,11 @@ class Result:
     def save(self, folder: str | os.PathLike[str], *, replace: bool = False) -> Path:
         """Write the tables, the figures and the report, and return the report's path."""
         with closing(RunFolder(folder, self.kind, replace=replace)) as held:
-            held.claim(self.settings)
+            held.claim(self.settings, self.inputs())
             return self.write_into(held)
 
     def write_into(self, folder: RunFolder, *, redraw: bool = False) -> Path:
-        """Write into a folder that the caller holds. A ``redraw`` leaves the stored tables alone."""
+        """Write into a folder that the caller holds. A ``redraw`` leaves its tables alone."""
         return _report().write(self, folder, redraw=redraw)
 
     def __repr__(self) -> str:

@@ -1,7 +1,7 @@
 """What every study does alike: hold the output folder, run the tasks, and hand back a result."""
 
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, nullcontext
 from dataclasses import replace
 from typing import Any, TypedDict
@@ -9,6 +9,7 @@ from typing import Any, TypedDict
 import numpy as np
 import pandas as pd
 
+from speechgauge.audio.files import AudioSource
 from speechgauge.inputs.corpus import AudioReader
 from speechgauge.measures.catalogue import MEASURES
 from speechgauge.runs.folder import RunFolder
@@ -68,6 +69,11 @@ class Run:
         labels = pd.DataFrame([task.labels for task in tasks])
         return beside(labels, with_remarks(pd.DataFrame(values), notes, errors))
 
+    def claim(self, settings: Mapping[str, Any], hashes: Mapping[str, Any]) -> None:
+        """Refuse a folder that holds a different study of tables, which have no journal."""
+        if self._folder:
+            self._folder.claim(settings, hashes)
+
     def timelines(self, rows: pd.DataFrame, keys: Sequence[str]) -> dict[str, pd.DataFrame]:
         """Return the table ``timeline``, if any recording was scored in pieces."""
         records = [
@@ -95,8 +101,16 @@ class Run:
 
         return make
 
-    def finish(self, result: Result, hashes: Mapping[str, str] | None = None) -> Result:
-        """Complete a result with its failures and inputs, and write it if there is a folder."""
+    def finish(
+        self,
+        result: Result,
+        hashes: Mapping[str, Any] | None = None,
+        naming: Callable[[str], str] = str,
+    ) -> Result:
+        """Complete a result with its failures and inputs, and write it if there is a folder.
+
+        ``naming`` turns each input's path into what is recorded of it.
+        """
         findings = list(result.findings)
         if result.failed:
             findings.append(
@@ -106,14 +120,12 @@ class Run:
         tasks = self._tasks
 
         def inputs() -> dict[str, str | None]:
-            audio = {str(s.path): s.sha256 for task in tasks for s in task.sources if s.path}
-            return {**(hashes or {}), **audio}
+            every = {**(hashes or {}), **hashes_of(s for task in tasks for s in task.sources)}
+            return {naming(name): value for name, value in every.items()}
 
         details = result.details | ({"reused_rows": self._reused} if tasks else {})
         result = replace(result, findings=findings, details=details, inputs=inputs)
         if self._folder:
-            if not tasks:
-                self._folder.claim(result.settings)
             result.write_into(self._folder)
         return result
 
@@ -132,6 +144,11 @@ def running(kind: str, options: Mapping[str, Any], known: type = AudioOptions) -
 def reader_of(options: Mapping[str, Any]) -> AudioReader:
     """Return the audio reader that the options describe."""
     return AudioReader(options.get("channel"), options.get("rate"))
+
+
+def hashes_of(sources: Iterable[AudioSource]) -> dict[str, str | None]:
+    """Return the hash of each source, by its path. Audio in memory is named by its hash."""
+    return {str(s.path or f"array {s.sha256}"): s.sha256 for s in sources if not s.problem}
 
 
 def editions(names: Sequence[str]) -> dict[str, str]:

@@ -102,9 +102,9 @@ def _versions() -> dict[str, str]:
 
 
 def _kind(column: pd.Series) -> str:
-    if column.dtype.kind in "iu":
-        return "int64" if isinstance(column.dtype, np.dtype) else "Int64"
-    return {"f": "float64", "b": "bool"}.get(column.dtype.kind, "text")
+    plain = isinstance(column.dtype, np.dtype)
+    whole, truth = ("int64", "bool") if plain else ("Int64", "boolean")
+    return {"i": whole, "u": whole, "f": "float64", "b": truth}.get(column.dtype.kind, "text")
 
 
 def _to_csv(table: pd.DataFrame) -> bytes:

@@ -74,8 +74,9 @@ class DryRun:
 
     def __str__(self) -> str:
         size = (
-            f"{wording.count(self.conditions, 'condition')}: {wording.count(self.mixtures, 'mixture')}"
-            f" × {wording.count(self.settings, 'setting')}."
+            f"{wording.count(self.conditions, 'condition')}: "
+            f"{wording.count(self.mixtures, 'mixture')} × "
+            f"{wording.count(self.settings, 'setting')}."
         )
         if self.seconds is None:
             return f"{size} No mixture could be measured, so there is no estimate of the time."

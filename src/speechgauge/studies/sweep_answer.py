@@ -96,8 +96,8 @@ def findings(plan: Plan, overall: pd.DataFrame) -> list[str]:
     talkers = len(set(plan.talkers.values()))
     noises = len({task.labels["noise"] for task in plan.tasks})
     sentences.append(
-        f"Means are over all SNRs. Brackets hold 95 % intervals over {wording.count(talkers, 'talker')} "
-        f"and {wording.count(noises, 'noise')}."
+        f"Means are over all SNRs. Brackets hold 95 % intervals over "
+        f"{wording.count(talkers, 'talker')} and {wording.count(noises, 'noise')}."
         if max(talkers, noises) > 1
         else "One talker in one noise gives no interval; add recordings before you rely on this."
     )

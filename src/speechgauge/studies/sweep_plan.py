@@ -46,7 +46,7 @@ class StudyFile(Settings):
     snr_db: Listed[Annotated[float, Field(ge=-60, le=100)]] = Field(min_length=1)
     system: Listed[dict[str, Any]] = Field(min_length=1)
     measures: Listed[str] | None = None
-    require: Listed[str] = []
+    require: Listed[str] = Field(default_factory=list)
     maximize: str | None = None
     minimize: str | None = None
     split: Method = "regularised"

@@ -1,4 +1,4 @@
-"""Numbers as findings say them."""
+"""Numbers as findings and JSON say them."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -51,6 +51,11 @@ def listing(items: Sequence[Any], most: int = 8) -> str:
     if len(items) > most:
         words.append(f"{len(items) - most} more")
     return " and ".join([", ".join(words[:-1]), words[-1]]) if len(words) > 1 else "".join(words)
+
+
+def records(table: pd.DataFrame) -> list[dict[str, Any]]:
+    """Return rows as plain values, with None for a missing one."""
+    return table.astype(object).where(table.notna(), None).to_dict("records")
 
 
 def count(n: int, noun: str) -> str:

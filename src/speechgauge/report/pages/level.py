@@ -12,7 +12,7 @@ def page(result: Result) -> Page:
     draw = partial(charts.scatter, result.rows, "active_level_dbov", "activity_percent", None)
     section = Section(
         "Levels",
-        "By ITU-T P.56, method B. 0 dBov is an RMS of 1.0, and test samples are usually at -26 dBov.",
+        "By ITU-T P.56, method B. 0 dBov is an RMS of 1.0. Test samples are usually at -26 dBov.",
         [Chart("levels", "Each file's active level and speech activity.", draw)],
         result.rows.drop(columns=["notes", "error"]),
     )

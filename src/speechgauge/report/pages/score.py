@@ -33,7 +33,7 @@ def sections(result: Result, first: Sequence[Chart]) -> list[Section]:
     return [
         Section(
             "Means",
-            "Brackets hold 95 % intervals over files. Each mean is over the files that its system scored.",
+            "Brackets hold 95 % intervals. Each mean is over the files that its system scored.",
             [*first, *spreads],
             result.summary,
         ),
@@ -81,7 +81,6 @@ def _timeline(table: pd.DataFrame, name: str) -> Figure:
     )
     for number, label, part in charts.groups(table.assign(label=labels), "label"):
         middle = (part["start_s"] + part["end_s"]) / 120
-        look = style.series(number) if len(part) < 60 else style.line(number)
-        axes.plot(middle, part["value"], label=style.plain(label), **look)
+        style.course(axes, middle, part["value"], number, label)
     style.legend(figure, axes)
     return figure

@@ -1,6 +1,5 @@
 """A sweep: the trade-off, each measure against each parameter, and examples to listen to."""
 
-import re
 from collections.abc import Iterator
 from functools import partial
 from itertools import islice
@@ -27,7 +26,7 @@ def page(result: Result) -> Page:
     axes = [name for name in details["main"] if name in measured]
     plane = []
     if len(axes) > 1:
-        caption = "Each point is a setting, averaged over all SNRs. Large points are those that no other beats in every dimension."
+        caption = "Each point is a setting. Filled ones are those that no other beats everywhere."
         caption += " A ring marks the best, and a dashed line a limit." if details["limits"] else ""
         plane = [Chart("trade-off", caption, partial(_trade_off, result, axes))]
     sections = [
@@ -51,7 +50,7 @@ def page(result: Result) -> Page:
 
 
 def _parameter_sections(result: Result, measured: list[str]) -> Iterator[Section]:
-    """Yield curves against each swept parameter, the others held where the best setting has them."""
+    """Yield curves against each swept parameter, with the others held at the best setting."""
     settings, summary = result.tables["settings"], result.summary
     plain = []
     for number, (system, own) in enumerate(settings.groupby("system", sort=False)):
@@ -65,7 +64,7 @@ def _parameter_sections(result: Result, measured: list[str]) -> Iterator[Section
             part = summary[(summary["system"] == system) & summary[parameter].notna()]
             for name, value in held.items():
                 part = part[part[name].isna() if pd.isna(value) else part[name] == value]
-            stem = re.sub(r"\W+", "-", f"{parameter}-{system}", flags=re.ASCII)[:60]
+            stem = charts.file_stem(f"{parameter}-{system}")
             stem += f"-{number + 1}" if settings["system"].nunique() > 1 else ""
             fixed = ", ".join(f"{name} = {value}" for name, value in held.items())
             yield Section(

@@ -1,7 +1,8 @@
 """Filling a row with measures of the catalogue, or with audio for the report."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 
 from speechgauge.audio.files import AudioSource
 from speechgauge.audio.signal import Signal
@@ -22,10 +23,20 @@ def title(source: AudioSource, role: str) -> str:
     return str(source.path or f"the {role} signal")
 
 
+@contextmanager
+def naming(*sources: AudioSource) -> Iterator[None]:
+    """Put the names of some sources before any fault that is found in their audio."""
+    try:
+        yield
+    except InputError as error:
+        names = " with ".join(title(source, "given") for source in sources)
+        raise InputError(f"{names}: {error}") from None
+
+
 def load_at_one_rate(
     sources: Mapping[str, AudioSource], notes: list[str], rate: int | None = None
 ) -> list[Signal]:
-    """Read sources by role, check them, and bring them to ``rate``, or else the lowest of theirs."""
+    """Read sources by role, check them, and bring them to ``rate`` or else their lowest."""
     signals = {role: source.load(notes) for role, source in sources.items()}
     rate = rate or min(signal.rate for signal in signals.values())
     for role, signal in signals.items():

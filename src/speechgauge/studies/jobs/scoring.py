@@ -7,7 +7,6 @@ from typing import Any
 from speechgauge.audio.files import AudioSource
 from speechgauge.audio.signal import Components, Signal
 from speechgauge.components import separate
-from speechgauge.errors import InputError
 from speechgauge.measures.level import speech_level
 from speechgauge.measures.pair import pair_up
 from speechgauge.runs.task import GENERAL, Outcome
@@ -17,6 +16,7 @@ from speechgauge.studies.jobs.measuring import (
     attach_output,
     fill,
     load_at_one_rate,
+    naming,
     title,
 )
 
@@ -31,10 +31,8 @@ class LevelJob:
         return self.source.load(notes)
 
     def measure(self, signal: Any, names: Sequence[str], outcome: Outcome) -> None:
-        try:
+        with naming(self.source):
             outcome.values = asdict(speech_level(signal))
-        except InputError as error:
-            raise InputError(f"{title(self.source, 'given')}: {error}") from None
 
 
 @dataclass(frozen=True)

@@ -8,9 +8,8 @@ from speechgauge.audio.files import AudioSource
 from speechgauge.audio.signal import Components, Signal
 from speechgauge.components.mixing import mix
 from speechgauge.components.separate import Method, run_system
-from speechgauge.errors import InputError
 from speechgauge.runs.task import GENERAL, Outcome
-from speechgauge.studies.jobs.measuring import LISTEN, attach_output, fill, load_at_one_rate, title
+from speechgauge.studies.jobs.measuring import LISTEN, attach_output, fill, load_at_one_rate, naming
 
 
 @dataclass(frozen=True)
@@ -38,11 +37,8 @@ class SweepJob:
         speech, noise = load_at_one_rate(sources, notes, plan.rate)
         if len(noise) < len(speech):
             notes.append("the noise is shorter than the speech, and was looped")
-        try:
+        with naming(*sources.values()):
             before = mix(speech=speech, noise=noise, snr_db=plan.snr_db, seed=plan.seed)
-        except InputError as error:
-            names = " with ".join(title(source, role) for role, source in sources.items())
-            raise InputError(f"{names}: {error}") from None
         return before, before.mixture()
 
     def measure(self, prepared: Any, names: Sequence[str], outcome: Outcome) -> None:
