@@ -31,7 +31,12 @@ SENTENCES = {
     "john": ("Please call me back when you reach the station.", "We can share a taxi from there."),
     "cori": ("A sharp frost is expected this evening.", "Drive with care on the higher roads."),
 }
-CARS = {"town": (32.0, 0.004, 1), "motorway": (55.0, 0.012, 2)}
+CARS = {
+    "town": (32.0, 0.004, 1),
+    "motorway": (55.0, 0.012, 2),
+    "ring-road": (46.0, 0.008, 3),
+    "country-lane": (39.0, 0.006, 4),
+}
 """The engine's firing frequency in Hz, the share of wind noise, and a seed."""
 
 

@@ -1,17 +1,17 @@
 """From a system's input and output to its components, with the checks that make them true."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cached_property
-from typing import Literal
+from typing import Literal, Protocol, runtime_checkable
 
 import numpy as np
 
-from speechgauge.audio.signal import Components, Signal, energy, inner
+from speechgauge.audio.signal import Components, Floats, Signal, energy, inner
+from speechgauge.audio.stft import Framing
 from speechgauge.components import black_box
 from speechgauge.errors import InputError, NotApplicableError
 from speechgauge.measures.pair import Pair, check_audible, pair_up
 from speechgauge.measures.split import Gains, Split
-from speechgauge.systems.enhancers.base import Enhancer
 
 Method = Literal["regularised", "clipped", "phase-inversion"]
 
@@ -19,6 +19,20 @@ MAX_UNEXPLAINED = 0.25
 MAX_UNEXPLAINED_IN_NOISE = 0.62
 _NO_NOISE = 1e-10
 """Noise this far under the speech is rounding."""
+
+
+@runtime_checkable
+class WhiteBox(Protocol):
+    """A system that shows its gains, as the built-in enhancers do."""
+
+    def framing(self, rate: int) -> Framing:
+        """Return its frame."""
+
+    def gains(self, mixture: Signal) -> Iterator[tuple[range, Floats]]:
+        """Yield runs of frames with their gains."""
+
+    def filter(self, mixture: Signal, *parts: Signal) -> list[Signal]:
+        """Apply the gains that the mixture gives to each part."""
 
 
 class Output:
@@ -56,7 +70,7 @@ class KnownOutput(Output):
 class WhiteBoxOutput(Output):
     """A built-in enhancer's: one gain, computed from the mixture, on speech and on noise."""
 
-    def __init__(self, before: Components, mixture: Signal, enhancer: Enhancer) -> None:
+    def __init__(self, before: Components, mixture: Signal, enhancer: WhiteBox) -> None:
         super().__init__(before)
         after = Components(*enhancer.filter(mixture, before.speech, before.noise))
         gains = Gains(enhancer.framing(mixture.rate), lambda: enhancer.gains(mixture))
@@ -115,7 +129,7 @@ def run_system(
     notes: list[str],
 ) -> Output:
     """Put a mixture through a system, and return its output."""
-    if isinstance(system, Enhancer):
+    if isinstance(system, WhiteBox):
         return WhiteBoxOutput(before, mixture, system)
     name = "the output"
 

@@ -11,6 +11,7 @@ from typing import Any
 from speechgauge.audio import activity
 from speechgauge.audio.delay import Delay, estimate_delay
 from speechgauge.audio.signal import Signal
+from speechgauge.audio.warp import follow_delay, warped
 from speechgauge.errors import InputError
 
 MIN_DURATION_S = 0.25
@@ -52,6 +53,17 @@ class Pair:
         start, stop = self.overlap
         degraded = self.degraded.span(start + self.delay, stop + self.delay)
         return self.reference.span(start, stop), degraded
+
+    @cached_property
+    def matched(self) -> tuple[Signal, Signal, tuple[str, ...]]:
+        """The same for waveform measures, following the delay if it varies, and a note if so."""
+        if self.found is None:
+            return *self.aligned, ()
+        stretches = follow_delay(reference=self.reference, degraded=self.degraded, delay=self.delay)
+        if stretches == [(0, self.delay)]:
+            return *self.aligned, ()
+        note = "the delay varies: STOI and the SNRs follow it, but miss short stretches"
+        return self.reference, warped(self.degraded, stretches, len(self.reference)), (note,)
 
     @property
     def delay_ms(self) -> float:

@@ -137,4 +137,4 @@ def _join(pair: Pair, spans: list[_Span]) -> Pair:
         for span in spans
     ]
     first, second = (Signal.adopt(np.concatenate(x), pair.rate) for x in (reference, degraded))
-    return Pair(first, second)
+    return Pair(first, second, found=pair.found)

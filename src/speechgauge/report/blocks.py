@@ -44,8 +44,9 @@ class Section:
 
 @dataclass(frozen=True)
 class Page:
-    """A report under its title. ``files`` are written beside it."""
+    """A report under its title. ``files`` and ``more`` charts are written beside it."""
 
     title: str
     sections: Sequence[Section]
     files: Callable[[], dict[str, bytes]] = dict
+    more: Sequence[Chart] = ()

@@ -111,7 +111,7 @@ def examples(result: Result, *, spectrograms: bool) -> Callable[[], list[Example
     """Return a function that gives the result's clips, group by group."""
 
     def make() -> list[Example]:
-        made = []
+        made: list[Example] = []
         for heading, members in groupby(result.clips, key=lambda clip: clip.group):
             clips = list(members)
             chart = Chart(f"example-{len(made) + 1}", "Spectrograms", partial(_spectrograms, clips))

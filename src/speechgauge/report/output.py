@@ -6,6 +6,7 @@ import importlib.util
 import json
 from collections.abc import Iterator
 from functools import cache
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -81,6 +82,8 @@ def write(result: Result, folder: RunFolder, *, redraw: bool) -> Path:
         )
         .encode(errors="replace")
     )
+    for chart in page.more:
+        picture(chart, ("svg",))
     if redraw:
         folder.publish(files)
     else:
@@ -98,7 +101,8 @@ def as_notebook_html(result: Result) -> str:
 
 
 def _charts(result: Result) -> Iterator[Chart]:
-    return (chart for section in page_of(result).sections for chart in section.charts)
+    page = page_of(result)
+    return chain(*(section.charts for section in page.sections), page.more)
 
 
 def _drawn(chart: Chart) -> "Figure":

@@ -9,7 +9,12 @@ import pandas as pd
 from speechgauge.measures.catalogue import MEASURES
 
 _MISSING = "–"
-_DECIMALS = {"stoi": 3, "estoi": 3, "pearson": 3, "spearman": 3, "latitude": 5, "longitude": 5}
+_DECIMALS = {
+    **dict.fromkeys(("mean", "p10", "median", "p90", "lowest", "x_min", "x_max"), 2),
+    **dict.fromkeys(("stoi", "estoi", "pearson", "spearman", "rmse", "rmse_star"), 3),
+    **dict.fromkeys(("held_out_rmse", "pooled_held_out_rmse"), 3),
+    **dict.fromkeys(("latitude", "longitude"), 5),
+}
 _ONE_DECIMAL = ("_ms", "_percent", "_s")
 
 
@@ -57,13 +62,10 @@ def printable(text: str) -> str:
 def _formatter(name: str, column: pd.Series) -> Any:
     is_float = column.dtype.kind == "f"
     values = column.dropna().to_numpy(np.float64) if is_float else np.zeros(0)
-    # Values that a user typed, such as β = 0.998, are shown as typed.
-    typed = (
-        name not in {*MEASURES, *_DECIMALS}
-        and not name.endswith(("_percent", "delay_ms"))
-        and np.array_equal(values, values.round(4))
-    )
+    # Values that a user typed, such as β = 0.998, keep their digits.
     decimals = _DECIMALS.get(name, 1 if name.endswith(_ONE_DECIMAL) else 2)
+    if name not in {*MEASURES, *_DECIMALS} and not name.endswith(("_percent", "delay_ms")):
+        decimals = next((n for n in range(5) if np.array_equal(values, values.round(n))), decimals)
 
     def form(value: Any) -> str:
         if pd.isna(value):
@@ -74,6 +76,6 @@ def _formatter(name: str, column: pd.Series) -> Any:
             return printable(str(value))[:400]
         if name.startswith("p_"):
             return "< 0.001" if value < 0.001 else f"{value:.3f}"
-        return f"{value:z.10g}" if typed else f"{value:z.{decimals}f}"
+        return f"{value:z.{decimals}f}"
 
     return form

@@ -132,11 +132,13 @@ def legend(figure: Figure, axes: Axes, title: str | None = None) -> None:
     """Put the legend above the axes, where it hides nothing."""
     handles, labels = axes.get_legend_handles_labels()
     if handles:
-        across = figure.get_figwidth() * 14 // (max(map(len, labels)) + 6)
-        figure.legend(
+        across = figure.get_figwidth() * 15 // (max(map(len, labels)) + 6)
+        drawn = figure.legend(
             handles, labels, loc="outside upper center", title=title, title_fontsize=8,
             ncols=int(np.clip(across, 1, len(labels))), columnspacing=1.2,
         )  # fmt: skip
+        for handle in filter(None, drawn.legend_handles):
+            handle.set_alpha(1)
 
 
 def forest(axes: Axes, labels: Sequence[Any], values: Any, low: Any, high: Any) -> None:

@@ -35,9 +35,12 @@ def main_tables(result: Result) -> list[pd.DataFrame]:
 
 
 def compact_settings(table: pd.DataFrame, parameters: list[str]) -> pd.DataFrame:
-    """Return a sweep's means with each setting in one column."""
-    idle = ["compared"] if table["compared"].all() else []
-    return table.drop(columns=["system", *parameters, *idle])
+    """Return a sweep's means with each setting in one column, and its marks in another."""
+    marks = table[table.columns.intersection(["best", "pareto", "meets_limits"])].sort_index(axis=1)
+    marks = marks.assign(**{"not compared": ~table["compared"]})
+    verdicts = [", ".join(marks.columns[row]).replace("_", " ") for row in marks.to_numpy(bool)]
+    compact = table.drop(columns=["system", *parameters, "compared", *marks.columns[:-1]])
+    return compact.assign(verdict=verdicts)
 
 
 def as_text(result: Result, width: int | None = None) -> str:

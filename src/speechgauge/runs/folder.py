@@ -84,7 +84,11 @@ class RunFolder:
                     f"{self.path}: another run is writing here; wait, or choose another folder"
                 ) from None
         try:
-            self.manifest = {"program": "speechgauge", "format": FORMAT, "files": {}}
+            self.manifest: dict[str, Any] = {
+                "program": "speechgauge",
+                "format": FORMAT,
+                "files": {},
+            }
             if (self.path / MANIFEST).exists():
                 self.manifest = read_manifest(self.path)
             self._refuse_foreign(_ALWAYS_WRITTEN)

@@ -61,7 +61,7 @@ class Pool:
                 for worker in self._workers:
                     if len(worker.sent) == depth:
                         if not worker.waiting:
-                            worker.waiting.extend(next(groups, None) or self._share(worker))
+                            worker.waiting.extend(next(groups, []) or self._share(worker))
                         worker.send()
             busy = [worker for worker in self._workers if worker.sent]
             if not busy:

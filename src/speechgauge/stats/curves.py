@@ -73,7 +73,8 @@ class Curve:
         terms = [
             f"{c:+.5g}{power}" for c, power in zip(self.coefficients[::-1], powers, strict=False)
         ]
-        return " ".join(f"{term[0]} {term[1:]}" for term in terms[::-1]).removeprefix("+ ")
+        rest = (f" {term[0]} {term[1:]}" for term in terms[-2::-1])
+        return terms[-1].removeprefix("+") + "".join(rest)
 
     def described(self) -> dict[str, Any]:
         """Return the curve as plain values."""

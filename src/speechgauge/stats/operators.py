@@ -37,7 +37,7 @@ def worst_stretches(seconds: pd.Series, scores: pd.Series, logs: pd.Series) -> l
     parts = ((known["seconds"].diff() > BREAK_S) | (known["log"] != known["log"].shift())).cumsum()
     means = known["score"].rolling(length).mean().where(parts == parts.shift(length - 1))
     left = means.where(means < known["score"].mean()).to_numpy(np.float64, copy=True)
-    found = []
+    found: list[Sequence[int]] = []
     while len(found) < MOST_STRETCHES and not np.isnan(left).all():
         end = int(np.nanargmin(left))
         found.append(known.index[end - length + 1 : end + 1])

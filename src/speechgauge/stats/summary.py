@@ -27,6 +27,8 @@ def interval_columns(name: str, estimate: Estimate) -> dict[str, float]:
     low, high = estimate.low, estimate.high
     if name in MEASURES:
         low, high = np.clip((low, high), *MEASURES[name].range)
+    elif name.endswith("_index"):
+        low = np.maximum(low, 0)
     return {name: estimate.mean, f"{name}_low": low, f"{name}_high": high}
 
 

@@ -16,7 +16,8 @@ from speechgauge.studies.result import Result
 from speechgauge.studies.run import AudioOptions, editions, reader_of, running
 
 _COMPONENTS = ("speech_component", "noise_component")
-_ROLES = ("clean", "noisy", "noise", "enhanced", *_COMPONENTS)
+_INPUTS: Sequence[str] = ("clean", "noisy", "noise")
+_ROLES = (*_INPUTS, "enhanced", *_COMPONENTS)
 _SPLITS = ("regularised", "clipped")
 
 
@@ -68,12 +69,12 @@ def assess(
 
     tasks, seen = [], set()
     for number, entry in enumerate(items.entries):
-        inputs = {role: entry.audio[role] for role in ("clean", "noisy", "noise") if role in roles}
+        inputs = {role: entry.audio[role] for role in _INPUTS if role in roles}
         # All systems are measured at one rate, or their numbers could not be compared.
         rate = corpus_study.lowest_rate(list(entry.audio.values()))
         names = editions(chosen or [*catalogue.default_dimensions(rate or 0), "speech_sdr_db"])
         group = repr([rate, *(str(source.path or number) for source in inputs.values())])
-        first = {BASELINE: {}} if baseline and group not in seen else {}  # type: dict[str, Any]
+        first = {BASELINE: dict[str, str]()} if baseline and group not in seen else {}
         seen.add(group)
         for name, parts in (first | outputs).items():
             made = {part: entry.audio[role] for part, role in parts.items()}

@@ -93,13 +93,13 @@ def _laid_out(keys: CampaignFile, file: SettingsFile, reader: AudioReader) -> Pl
     tasks = []
     for number, test in enumerate(_tests(keys, every, samples), 1):
         for call in test:
-            if call.sample is None:
-                nothing: Any = call.recording
-                sending, own = replace(sendings[0], source=nothing), {"sample": None}
-            else:
+            own: dict[str, Any] = {"test": number, "sample": None}
+            if call.sample is not None:
                 sending = sendings[call.sample]
-                own = {"sample": sending.source.name, **cells[call.sample]}
-            tasks.append(_task(call, sending, {"test": number, **own}, measures, keys.seed))
+                own |= {"sample": sending.source.name, **cells[call.sample]}
+            elif call.recording:  # It holds the reason why it has no sample.
+                sending = replace(sendings[0], source=call.recording)
+            tasks.append(_task(call, sending, own, measures, keys.seed))
     return Plan(keys, samples, every, tasks, names, conditions, file.hashes | samples.table.hashes)
 
 

@@ -103,9 +103,7 @@ def measure_and_compare(
     main = catalogue.dimensions(names) or catalogue.headline(names)
     findings = [_means_in_words(row, main) for row in summary.to_dict("records")[:MOST_EXAMPLES]]
     if len(summary) > 1:
-        # Rows of different systems are partners if they start from the same files.
-        origins = pd.Series([task.group or str(task.sources[0].path) for task in tasks])
-        tables["comparison"] = compare_systems(rows, origins, names)
+        tables["comparison"] = compare_systems(rows, _partners(rows, tasks), names)
         findings += _differences_in_words(tables["comparison"], main)
     if groups := [name for name in by if name not in systems]:
         grouped = rows.copy()
@@ -121,6 +119,14 @@ def measure_and_compare(
         make_clips=run.clips(examples),
     )  # fmt: skip
     return run.finish(result, items.hashes)
+
+
+def _partners(rows: pd.DataFrame, tasks: Sequence[Task]) -> pd.Series:
+    """Return what the rows of different systems share: their id, or else their input's files."""
+    systems = rows[rows["system"] != BASELINE]
+    if systems.groupby("id")["system"].nunique().max() > 1:
+        return rows["id"]
+    return pd.Series([task.group or task.sources[0].name for task in tasks])
 
 
 def _means_in_words(row: dict[str, Any], main: Sequence[str]) -> str:

@@ -15,9 +15,9 @@ def demo(study: Literal["sweep", "campaign"] = "sweep", **options: Unpack[RunOpt
     if study == "sweep":
         from speechgauge.studies.sweep import sweep
 
-        return sweep(FOLDER / "sweep.toml", **options)  # type: ignore[misc]
+        return sweep(FOLDER / "sweep.toml", **options)
     if study == "campaign":
         from speechgauge.studies.campaign import campaign
 
-        return campaign(FOLDER / "campaign.toml", **options)  # type: ignore[misc]
+        return campaign(FOLDER / "campaign.toml", **options)
     raise InputError(unknown("study", study, ["sweep", "campaign"]))

@@ -151,7 +151,7 @@ def _in_words(
         f"{line['model']} over {wording.count(line['n'], 'measurement')}: mean "
         f"{wording.with_interval(line, 'mean')}, 10th percentile {line['p10']:.2f}, 90th "
         f"{line['p90']:.2f}, and {line['poor_percent']:.1f} % under {poor:g}."
-        + f" {len(rows) - line['n']:,} more lack this score."
+        + f" It is missing in {len(rows) - line['n']:,} more."
         * (len(rows) > line["n"])
         for line in overall.to_dict("records")
     ]

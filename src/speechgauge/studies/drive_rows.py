@@ -33,7 +33,7 @@ class Drive:
 
 def read_drive(given: Sequence[TableLike], read_export: Callable[[TableLike], DriveLog]) -> Drive:
     """Read logs, and folders of them. One that cannot be read gets a row with the reason."""
-    logs, parts, failed = [], [], []
+    logs, parts, failed = list[DriveLog](), list[pd.DataFrame](), []
     for source in (log for item in given for log in _expanded(item)):
         name = "table" if isinstance(source, pd.DataFrame) else masked(Path(source).name)
         try:

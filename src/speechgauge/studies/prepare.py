@@ -70,8 +70,8 @@ def _checked(run: Run, sources: Sequence[AudioSource], settings: dict[str, Any])
     tasks = [Task({"file": s.name}, CheckJob(s), [s], {}, editions) for s in sources]
     rows = run.measure(tasks, CHECK_COLUMNS).astype(dict.fromkeys(_VERDICTS, "boolean"))
     met = {name: int(rows[name].sum()) for name in _VERDICTS}
-    counts = [f"{met[name]} meet {what}" for name, what in _VERDICTS.items()]
-    findings = [f"Of {wording.count(len(rows), 'sample')}, {wording.listing(counts)}."]
+    counts = [f"{what}: {met[name]}" for name, what in _VERDICTS.items()]
+    findings = [f"Of {wording.count(len(rows), 'sample')}, those that meet {'; '.join(counts)}."]
     summary = pd.DataFrame([{"n": len(rows), "failed": rows["error"].notna().sum(), **met}])
     return Result(
         "prepare", rows, summary, findings[: len(rows) - 1], {}, {"rows_only": True}, settings

@@ -177,4 +177,4 @@ def beside(theirs: pd.DataFrame, ours: pd.DataFrame) -> pd.DataFrame:
 
 def _notes(outcome: Outcome, task: Task) -> str | None:
     every = [note for name in ("", *task.measures) for note in outcome.notes.get(name, ())]
-    return "; ".join(dict.fromkeys(every)) or None
+    return "; ".join(dict.fromkeys(note.replace("; ", ": ") for note in every)) or None

@@ -36,7 +36,7 @@ def sweep(
     with running("sweep", options) as run:
         rows = run.measure(laid_out.tasks, [*laid_out.measures, *facts])
         per_snr, overall = sweep_answer.answer(laid_out, rows)
-        details = {
+        details: dict[str, Any] = {
             "title": laid_out.study.title,
             "measures": laid_out.measures,
             "main": catalogue.dimensions(laid_out.measures)
@@ -44,17 +44,13 @@ def sweep(
             "parameters": list(dict.fromkeys(k for s in laid_out.settings for k in s.parameters)),
             "limits": [[limit.measure, limit.value] for limit in laid_out.limits],
         }
+        keys = ["speech", "noise", "snr_db", "system", *details["parameters"]]
         result = Result(
             "sweep",
             rows,
             per_snr,
             sweep_answer.findings(laid_out, overall),
-            {
-                "settings": overall,
-                **run.timelines(
-                    rows, ["speech", "noise", "snr_db", "system", *details["parameters"]]
-                ),
-            },  # type: ignore[misc]
+            {"settings": overall, **run.timelines(rows, keys)},
             details,
             _recorded(laid_out),
             make_clips=run.clips(_examples(laid_out, rows, overall)),

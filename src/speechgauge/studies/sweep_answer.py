@@ -86,7 +86,9 @@ def findings(plan: Plan, overall: pd.DataFrame) -> list[str]:
         front = list(overall.loc[overall["pareto"], "setting"])
         where = wording.listing([catalogue.MEASURES[name].label for name in axes])
         sentences.append(
-            f"No other setting beats these {len(front)} of {len(overall)} in {where} at once: "
+            f"Each setting is a trade-off: none beats another in {where} at once."
+            if len(front) == len(overall)
+            else f"Of {len(overall)} settings, these are not beaten in {where} at once: "
             f"{wording.listing(front)}."
         )
     if left := list(overall.loc[~overall["compared"], "setting"]):

@@ -105,7 +105,7 @@ def _laid_out(study: StudyFile, file: SettingsFile, reader: AudioReader) -> Plan
     if unmatched := [name for name, talker in talkers.items() if not talker]:
         raise InputError(f"talker = '{study.talker}' is not found in the name '{unmatched[0]}'")
 
-    tasks, measures = [], editions(names)
+    tasks, measures = list[Task](), editions(names)
     for voice, background, snr_db in ((s, n, x) for s in speech for n in noise for x in snrs):
         seed = seed_from(study.seed, _base_name(voice), _base_name(background))
         mixture = Mixture(voice, background, snr_db, rate, seed)

@@ -165,7 +165,7 @@ def _line(
 
 
 def _pairs(rows: pd.DataFrame, models: Sequence[str], degree: int | None) -> list[dict[str, Any]]:
-    pairs = []
+    pairs: list[dict[str, Any]] = []
     for numbers in combinations(range(len(models)), 2):
         units = _units(rows, numbers)
         try:

@@ -91,7 +91,7 @@ def _route(rows: pd.DataFrame, name: str, worst: pd.DataFrame) -> Figure:
     for line in worst.dropna(subset="latitude").to_dict("records"):
         place = line["longitude"], line["latitude"]
         axes.plot(*place, "o", markersize=17, color=style.COLOURS[1], markerfacecolor="none")
-        axes.annotate(str(line["rank"]), place, (8, 8), textcoords="offset points")
+        axes.annotate(str(line["rank"]), place, (-9, 10), textcoords="offset points")
     axes.set_aspect(1 / max(np.cos(np.radians(rows["latitude"].mean())), 0.05), "datalim")
     axes.margins(0.1)
     axes.locator_params(nbins=4)
@@ -110,6 +110,9 @@ def _timeline(rows: pd.DataFrame, name: str, by: str | None) -> Figure:
     for number, group, own in charts.groups(rows.assign(**{" ": places}), by):
         style.dots(axes, own[" "], own[name], number, group, every=True)
     if by_clock:
-        axes.xaxis.set_major_formatter(dates.ConciseDateFormatter(axes.xaxis.get_major_locator()))
+        hours = pauses.sum() / 3600
+        clock = "%H:%M:%S" if hours < 0.25 else "%H:%M" if hours < 24 else "%m-%d\n%H:%M"
+        axes.xaxis.set_major_formatter(dates.DateFormatter(clock))
+        axes.set_xlabel(f"Time, from {moments.iloc[0]:%Y-%m-%d}")
     style.legend(figure, axes)
     return figure

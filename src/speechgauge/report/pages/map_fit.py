@@ -86,11 +86,9 @@ def _curves(result: Result, points: pd.DataFrame, by: str | None) -> Figure:
     answer, bands = result.details["json"], result.tables["curves"]
     figure, axes = style.canvas(charts.title(answer["x"]), charts.title(answer["y"]))
     for number, name, own in charts.groups(points, by):
-        style.dots(
-            axes, own["x"], own["y"], number, name, alpha=float(np.clip(60 / len(own), 0.2, 0.7))
-        )
+        style.dots(axes, own["x"], own["y"], number, alpha=float(np.clip(60 / len(own), 0.2, 0.7)))
         band = bands[bands["group"].isna() if name is None else bands["group"] == name]
-        _banded(axes, band, number, "Our mapping" if name is None else None)
+        _banded(axes, band, number, "Our mapping" if name is None else style.plain(name))
     if vendor := result.settings.get("against"):
         curve = read_mapping({"pooled": vendor})[0].pooled
         grid = np.linspace(points["x"].min(), points["x"].max(), 200)

@@ -9,24 +9,26 @@ from speechgauge.report import charts, style
 from speechgauge.report.blocks import Chart, Page, Section
 from speechgauge.studies.result import Result
 
+_MOST_SHOWN = 12
+
 
 def page(result: Result) -> Page:
     """Return the report."""
     main, curves = result.details["main"], result.tables["curves"]
-    shown = curves["file"].nunique()
-    more = f" These are the first {shown} files." * (shown < len(result.rows) - result.failed)
+    each = over_waveforms(curves, main)
+    more = f" figures/ has the first {len(each)} files." * (len(each) > _MOST_SHOWN)
     sections = [
         Section(
             "The index over time",
             "Peaks mark abrupt changes of the spectrum. A file's index is the mean over the "
             f"instants within 20 dB of its speech level.{more}",
-            over_waveforms(curves, main),
+            each[:_MOST_SHOWN],
         ),
         Section("Files", table=result.rows.drop(columns=["notes", "error"])),
     ]
     if "comparison" in result.tables:
         sections[:0] = language_sections(result, [main])
-    return Page("Stationarity of speech", sections)
+    return Page("Stationarity of speech", sections, more=each[_MOST_SHOWN:])
 
 
 def language_sections(result: Result, names: list[str]) -> list[Section]:

@@ -16,6 +16,7 @@ from speechgauge.studies.result import Result
 
 _MOST_PARAMETERS = 8
 _MOST_LABELLED = 14
+_BAND_ROOM = 0.5
 _SYMBOLS = {"beta": "Smoothing factor β"}
 
 
@@ -104,6 +105,11 @@ def _curves(summary: pd.DataFrame, x: str, by: str, name: str) -> Figure:
         axes.plot(places, ordered[name], label=text, **look)
         low, high = ordered[f"{name}_low"], ordered[f"{name}_high"]
         axes.fill_between(places, low, high, color=look["color"], alpha=0.1, linewidth=0)
+    # With few talkers or noises the bands are wide, and would flatten the curves.
+    least, most, (bottom, top) = summary[name].min(), summary[name].max(), axes.get_ylim()
+    if most > least:
+        room = _BAND_ROOM * (most - least)
+        axes.set_ylim(max(bottom, least - room), min(top, most + room))
     style.legend(figure, axes, "Input SNR" if by == "snr_db" else None)
     return figure
 
@@ -125,7 +131,7 @@ def _trade_off(result: Result, names: list[str]) -> Figure:
             look["linestyle"] = look["linestyle"] if len(swept) == 1 else ""
             name = style.plain(f"{system} ({', '.join(swept)})" if swept else system)
             axes.plot(path[x], path[y], **look, markerfacecolor="white", linewidth=0.8, label=name)
-            axes.plot(front[x], front[y], **look | {"linestyle": "", "markersize": 6.5})
+            axes.plot(front[x], front[y], look["marker"], color=look["color"], markersize=6.5)
             if swept and len(settings) <= _MOST_LABELLED * settings["system"].nunique():
                 _label_points(axes, path, swept, x, y, settings)
         if "best" in settings:

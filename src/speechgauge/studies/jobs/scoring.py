@@ -46,7 +46,7 @@ class ScoreJob:
         return load_at_one_rate({"reference": self.reference, "degraded": self.degraded}, notes)
 
     def measure(self, signals: Any, names: Sequence[str], outcome: Outcome) -> None:
-        score_pair(*signals, title(self.degraded, "degraded"), names, outcome)
+        score_pair(signals[0], signals[1], title(self.degraded, "degraded"), names, outcome)
 
 
 def score_pair(

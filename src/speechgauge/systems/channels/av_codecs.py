@@ -23,7 +23,7 @@ def _context(name: str, direction: Any, rate: int) -> Any:
 def _encode(encoder: Any, call: Call) -> list[bytes]:
     import av
 
-    packets = []
+    packets: list[bytes] = []
     for number, samples in enumerate(call.frames):
         frame = av.AudioFrame.from_ndarray(samples[None], format="s16", layout="mono")
         frame.sample_rate, frame.pts = call.rate, number * len(samples)
