@@ -22,6 +22,8 @@ WINDOW_FACTOR = 1.7
 """The split is best with windows this much longer than those in which the gain is most real."""
 _PROBE_S = 20.0
 _ONLY_NOISE = 0.01
+_RUMBLE_BINS = 3
+"""Under 60 Hz, where an offset or a drone agrees with any other recording of its kind."""
 _TINY = 1e-30
 
 GainRule = Callable[[Spectra, Spectra, Spectra], Spectra]
@@ -59,7 +61,8 @@ def phase_inversion(*, plus: Signal, minus: Signal) -> Components:
 def unexplained_shares(*, before: Components, output: Signal) -> tuple[float, float]:
     """Return the share of the output's energy that no filtering of the input accounts for.
 
-    The first is over all cells, and the second over those in which the input is only noise.
+    The first is over all cells. The second is over those in which the input is only noise, and
+    is weighted by magnitude, so that a few loud cells do not decide it.
     A filtering is one fixed phase response, and a gain of 0 or more in each cell. Unrelated
     signals give about 0.7.
     """
@@ -68,12 +71,13 @@ def unexplained_shares(*, before: Components, output: Signal) -> tuple[float, fl
     for frames in framing.blocks(framing.frames(len(output))):
         speech, noise, result = _spectra(framing, frames, before, output)
         cells = power(result)
-        out_of_phase = cells * (1 - np.maximum(_cosines(speech + noise, result), 0) ** 2)
-        only_noise = power(speech) < _ONLY_NOISE * power(noise)
-        total += cells.sum(), (cells * only_noise).sum()
-        missed += out_of_phase.sum(), (out_of_phase * only_noise).sum()
-    overall, in_noise = np.maximum(missed, 0) / (total + _TINY)
-    return float(overall), float(in_noise)
+        out_of_phase = 1 - np.maximum(_cosines(speech + noise, result), 0) ** 2
+        in_noise = np.sqrt(cells) * (power(speech) < _ONLY_NOISE * power(noise))
+        in_noise[:, :_RUMBLE_BINS] = 0
+        total += cells.sum(), in_noise.sum()
+        missed += (cells * out_of_phase).sum(), (in_noise * out_of_phase).sum()
+    shares = np.maximum(missed, 0) / (total + _TINY)
+    return float(shares[0]), float(shares[1])
 
 
 def _framing(rate: int, window_ms: float, overlap: int) -> Framing:

@@ -16,7 +16,8 @@ from speechgauge.measures.split import Gains, Split
 Method = Literal["regularised", "clipped", "phase-inversion"]
 
 MAX_UNEXPLAINED = 0.25
-MAX_UNEXPLAINED_IN_NOISE = 0.62
+MAX_UNEXPLAINED_IN_NOISE = 0.66
+"""Hard binary masks reach 0.61, and outputs made from another noise start at 0.69."""
 _NO_NOISE = 1e-10
 """Noise this far under the speech is rounding."""
 

@@ -4,13 +4,13 @@ Files are paired by name, never by position. A file without a partner stays, wit
 """
 
 import glob
-import numbers
 import os
 import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from numbers import Number
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -63,9 +63,7 @@ class AudioReader:
             return Corpus([self.one(audio)], single=True)
         if isinstance(audio, Mapping):
             sources = [replace(self.one(item), name=str(name)) for name, item in audio.items()]
-        elif isinstance(audio, Sequence) and not any(
-            isinstance(x, numbers.Number) for x in audio[:1]
-        ):
+        elif isinstance(audio, Sequence) and not any(isinstance(x, Number) for x in audio[:1]):
             parts = [self.find(item, folder) for item in audio]
             if len(parts) == 1:
                 return parts[0]

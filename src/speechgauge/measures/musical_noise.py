@@ -22,6 +22,8 @@ GUARD = 2
 MIN_CELLS_PER_BIN = 16
 MIN_CELLS_PER_FRAME = 32
 MIN_FRAMES = 8
+_SILENCE = 1e-10
+"""Of a bin's mean power. A frame under it holds rounding errors, whose kurtosis means nothing."""
 
 
 def musical_noise(*, speech: Signal, noise: Signal, filtered_noise: Signal) -> float:
@@ -67,7 +69,8 @@ def _mean_kurtosis(signal: Signal, kept: Mask) -> float:
         centred -= (centred.sum(axis=1) / count)[:, None]
         squares = np.square(centred * mask)
         second, fourth = squares.sum(axis=1), np.square(squares).sum(axis=1)
-        values.append((count * fourth)[fourth > 0] / second[fourth > 0] ** 2)
+        sounding = second > count * _SILENCE**2
+        values.append((count * fourth)[sounding] / second[sounding] ** 2)
     kurtosis = np.concatenate(values)
     if len(kurtosis) < MIN_FRAMES:
         raise NotApplicableError("the noise is digitally silent between the speech")

@@ -12,7 +12,7 @@ import numpy as np
 
 from speechgauge.audio import activity
 from speechgauge.audio.delay import estimate_delay
-from speechgauge.audio.signal import Signal, padded_slice
+from speechgauge.audio.signal import Signal, inner, padded_slice
 from speechgauge.errors import NotApplicableError
 from speechgauge.measures.pair import Pair
 from speechgauge.measures.reading import Reading
@@ -24,8 +24,11 @@ MAX_BURSTS = 45
 SHORTEST_S, LONGEST_S = 6.0, 14.0
 PAUSE_KEPT_S = 1.0
 """On each side of speech."""
+GRID_S = 0.016
+"""PESQ's hop. Cuts off this grid shift its frames, which moves the score of bursts by 0.2."""
 SEARCH_S = 2.0
 """How far the delay may jump from one stretch to the next."""
+_AS_GOOD = 0.9
 
 
 @dataclass(frozen=True)
@@ -99,10 +102,14 @@ def _cut(reference: Signal) -> list[list[tuple[int, int]]]:
         first = cuts[-1] + steps(SHORTEST_S)
         last = min(cuts[-1] + steps(LONGEST_S), len(kept) - steps(SHORTEST_S))
         cuts.append(first + int(quietness[first:last].argmin()))
-    size = activity.step(reference)
+
+    def sample(step: int) -> int:
+        hop = round(GRID_S * reference.rate)
+        return int(step) * activity.step(reference) // hop * hop
+
     return [
         [
-            (int(run[0]) * size, (int(run[-1]) + 1) * size)
+            (sample(run[0]), sample(run[-1] + 1))
             for run in np.split(piece, np.flatnonzero(np.diff(piece) > 1) + 1)
         ]
         for piece in np.split(kept, cuts[1:])
@@ -121,7 +128,13 @@ def _follow_delay(pair: Pair, pieces: list[list[tuple[int, int]]]) -> list[list[
                 window = pair.degraded.span(start + delay - reach, stop + delay + reach)
                 found = estimate_delay(reference=reference, degraded=window)
                 if found and not found.faint and abs(found.samples - reach) <= reach:
-                    delay += found.samples - reach
+                    # A repeated sample fits as well a whole period away. Then the delay stays.
+                    old, new = (
+                        abs(inner(reference.samples, window.span(at, at + stop - start).samples))
+                        for at in (reach, found.samples)
+                    )
+                    if old < _AS_GOOD * new or not found.exact:
+                        delay += found.samples - reach
                 elif not found:  # Heavy noise can hide all but the peak at the known delay.
                     window = pair.degraded.span(start + delay, stop + delay)
                     found = estimate_delay(reference=reference, degraded=window)

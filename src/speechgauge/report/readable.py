@@ -44,7 +44,7 @@ def readable(table: pd.DataFrame, most: int, *, intervals: bool = True) -> Reada
             form = _formatter(name, shown[f"{name}_low"])
             cells = [form(value) for value in shown[name]]
             bounds = zip(cells, shown[f"{name}_low"], shown[f"{name}_high"], strict=True)
-            cells = [c if pd.isna(a) else f"{c} ({form(a)} to {form(b)})" for c, a, b in bounds]
+            cells = [c if not a < b else f"{c} ({form(a)} to {form(b)})" for c, a, b in bounds]
         if f"{name}_n" in shown and "failed" in shown:
             counts = zip(cells, shown[f"{name}_n"], shown["n"] - shown["failed"], strict=True)
             cells = [c if n in (0, scored) else f"{c}, n={n}" for c, n, scored in counts]

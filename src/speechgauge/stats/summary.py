@@ -54,7 +54,9 @@ def summarise(
             record |= {**interval_columns(name, estimate), f"{name}_n": estimate.n}  # type: ignore[dict-item]
         records.append(record)
     keys = rows[list(by)].iloc[[at[0] for at in members]].reset_index(drop=True)
-    return keys.join(pd.DataFrame(records), lsuffix="_input")
+    return keys.rename(columns={name: f"{name}_input" for name in records[0]}).join(
+        pd.DataFrame(records)
+    )
 
 
 def comparison_row(measure: str, first: Any, second: Any, estimate: Estimate) -> dict[str, Any]:

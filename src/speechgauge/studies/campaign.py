@@ -85,7 +85,8 @@ def _index_and_score(talkers: pd.DataFrame, name: str) -> list[str]:
     value = wording.with_interval({"r": found.mean, "r_low": found.low, "r_high": found.high}, "r")
     return [
         f"Over {len(known)} talkers, the stationarity index correlates with "
-        f"{MEASURES[name].label} at r = {value}."
+        f"{MEASURES[name].label} at r = {value}. That shows no cause: "
+        "the voice and the recording shape both."
     ]
 
 

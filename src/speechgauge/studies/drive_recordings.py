@@ -14,7 +14,7 @@ from speechgauge.inputs.text import label_key
 from speechgauge.runs.task import Task
 from speechgauge.studies.jobs.scoring import ScoreJob
 from speechgauge.studies.run import Run, editions
-from speechgauge.studies.score_table import add_note
+from speechgauge.studies.score_table import noted
 
 PREFIX = "own_"
 MAX_OFFSET_S = 3.0
@@ -60,7 +60,7 @@ def score_recordings(
     rows["recording"] = pd.Series({at: source.name for at, source in matched.items()}, dtype=object)
     rows["error"] = rows["error"].fillna(scored["error"])
     for note, own in scored.groupby("notes"):
-        add_note(rows["notes"], pd.Series(rows.index.isin(own.index), rows.index), note)
+        rows["notes"] = noted(rows["notes"], rows.index.isin(own.index), note)
     unused = len(recordings) - len({id(source) for source in matched.values()})
     return [
         f"{len(matched):,} of {len(rows):,} measurements have a recording."

@@ -16,7 +16,7 @@ from speechgauge.inputs.nemo import read_nemo
 from speechgauge.inputs.tables import TableLike
 from speechgauge.studies import wording
 from speechgauge.studies.drive_recordings import sample_key
-from speechgauge.studies.score_table import add_note
+from speechgauge.studies.score_table import noted
 
 _LOG_SUFFIXES = (".nmf", ".csv", ".tsv", ".fmt", ".xlsx")
 
@@ -59,7 +59,7 @@ def read_drive(given: Sequence[TableLike], read_export: Callable[[TableLike], Dr
     for model in models:
         if 1 <= rows[model].where(rows[model] > 0).median() <= SCORE_RANGE[1]:
             wild = (rows[model] <= 0) | (rows[model] > SCORE_RANGE[1])
-            add_note(
+            rows["notes"] = noted(
                 rows["notes"], wild, f"no {model}: the log has a value off the scale, such as 0"
             )
             rows[model] = rows[model].mask(wild)
@@ -101,6 +101,6 @@ def add_languages(rows: pd.DataFrame, samples: Samples) -> list[str]:
         elif name not in rows and values.notna().any():
             rows[name] = values
     strangers = keys.notna() & ~keys.isin(listed.index)
-    add_note(rows["notes"], strangers, "its sample is not in the list of samples")
+    rows["notes"] = noted(rows["notes"], strangers, "its sample is not in the list of samples")
     names = wording.listing(list(rows.loc[strangers, "sample"].unique()))
     return [*samples.table.notes, *([f"The list of samples lacks {names}."] if names else [])]

@@ -11,7 +11,7 @@ from speechgauge.stats.summary import summarise
 from speechgauge.studies import wording
 from speechgauge.studies.result import Result
 from speechgauge.studies.run import OutputOptions, beside, running, with_remarks
-from speechgauge.studies.score_table import add_note, left_out, read_scores, spelled_as
+from speechgauge.studies.score_table import left_out, noted, read_scores, spelled_as
 
 
 def map_apply(
@@ -42,14 +42,16 @@ def map_apply(
     if own is not None:
         ours["mapping"] = own.astype(object).where(own.notna(), POOLED).where(values.notna(), None)
         pooled = own.isna() & values.notna()
-        add_note(notes, pooled, "its group has no mapping of its own, so the pooled one was used")
+        notes = noted(
+            notes, pooled, "its group has no mapping of its own, so the pooled one was used"
+        )
     elif curves.groups:
         findings.append(
             f"The pooled curve was used. For those of {wording.listing(list(curves.groups))}, "
             "name the column of groups with --by."
         )
     if outside.any():
-        add_note(notes, pd.Series(outside, values.index), "out of range: held at the end value")
+        notes = noted(notes, outside, "out of range: held at the end value")
         findings.append(
             f"{outside.sum():,} of {len(values):,} rows lie outside the mapping's range of "
             "validity, and hold its end value."

@@ -15,7 +15,7 @@ from speechgauge.studies import map_against, map_curves, wording
 from speechgauge.studies.map_dependence import judge_dependence
 from speechgauge.studies.result import Result
 from speechgauge.studies.run import OutputOptions, beside, running, with_remarks
-from speechgauge.studies.score_table import add_note, left_out, read_scores
+from speechgauge.studies.score_table import left_out, noted, read_scores
 
 MAX_GROUPS = 100
 
@@ -107,7 +107,7 @@ def _read(scores: Table, names: dict[str, str], date_order: DateOrder | None) ->
     for role, name in labelled.items():
         every[role] = scores.labels(name)
         if role != "corpus":
-            add_note(notes, every[role].isna(), f"no {name}, so it is in no test")
+            notes = noted(notes, every[role].isna(), f"no {name}, so it is in no test")
     if "group" in every and (count := every["group"].nunique()) > MAX_GROUPS:
         raise InputError(
             f"{scores.where}: {names['group']} has {count:,} values, past the limit of "
@@ -115,5 +115,5 @@ def _read(scores: Table, names: dict[str, str], date_order: DateOrder | None) ->
         )
     if "time" in names:
         every["time"] = read_times(scores, names["time"], date_order=date_order, order_only=True)[0]
-        add_note(notes, every["time"].isna(), f"no {names['time']}")
+        notes = noted(notes, every["time"].isna(), f"no {names['time']}")
     return with_remarks(every, notes, errors)

@@ -2,8 +2,10 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 import pandas as pd
 
+from speechgauge.audio.activity import Mask
 from speechgauge.inputs.tables import Table
 from speechgauge.inputs.text import label_key
 from speechgauge.stats.mappings import ScoreMapping
@@ -16,16 +18,17 @@ def read_scores(table: Table, names: Sequence[str]) -> tuple[list[pd.Series], pd
     for name in names:
         values, faults = table.numbers(name)
         errors.loc[faults.index] = faults
-        add_note(notes, values.isna() & errors.isna(), f"no {table.column(name)}")
+        notes = noted(notes, values.isna() & errors.isna(), f"no {table.column(name)}")
         columns.append(values)
     return columns, notes, errors
 
 
-def add_note(notes: pd.Series, where: pd.Series, text: str) -> None:
-    """Add a remark to some rows."""
-    noted = where & notes.notna()
-    notes.loc[noted] = notes[noted] + f"; {text}"
-    notes.loc[where & ~noted] = text
+def noted(notes: pd.Series, where: pd.Series | Mask, text: str) -> pd.Series:
+    """Return the notes with a remark added in some rows."""
+    added = notes.to_numpy(object, copy=True)
+    rows = np.flatnonzero(where)
+    added[rows] = [f"{note}; {text}" if isinstance(note, str) else text for note in added[rows]]
+    return pd.Series(added, notes.index, object)
 
 
 def left_out(count: int, total: int, what: str) -> list[str]:

@@ -122,12 +122,16 @@ def _from_csv(path: Path, kinds: dict[str, str]) -> pd.DataFrame:
         header=0,
         names=list(kinds),
         index_col=False,
-        dtype={name: object if kind == "text" else kind for name, kind in kinds.items()},
+        dtype={
+            name: object if kind in ("text", "float64") else kind for name, kind in kinds.items()
+        },
         keep_default_na=False,
         na_values=[""],
-        float_precision="round_trip",
     )
     for name, kind in kinds.items():
         if kind == "text":
-            table[name] = table[name].map(unguard, na_action="ignore").astype(object)
+            cells = [unguard(cell) if isinstance(cell, str) else None for cell in table[name]]
+            table[name] = pd.Series(cells, table.index, object)
+        elif kind == "float64":  # The parser of pandas 2 misses the last digit.
+            table[name] = table[name].astype(np.float64)
     return table

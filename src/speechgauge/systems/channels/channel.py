@@ -71,8 +71,9 @@ def _through(link: Link, signal: Signal, lost: Mask, seed: int, notes: list[str]
     size = round(FRAME_S * codec.rate)
     lost = np.append(lost, lost[-1])  # One more frame pushes out the delayed end.
     samples = np.rint(signal.resampled(codec.rate).span(0, len(lost) * size).samples * 32768)
-    if clipped := np.count_nonzero(np.abs(samples) > 32768):
-        notes.append(f"{clipped} samples clipped at the input of {link.name}; lower the level")
+    if (peak := np.abs(samples).max()) > 32768:
+        over = math.ceil(20 * math.log10(peak / 32768))
+        notes.append(f"peaks up to {over} dB over full scale were clipped at the codec's input")
     frames = np.clip(samples, -32768, 32767).astype(np.int16).reshape(-1, size)
     decoded = codec.run(Call(frames, codec.rate, lost, link.mode, seed))
     return decoded.span(round(codec.delay_s * decoded.rate), len(decoded))
