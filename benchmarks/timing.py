@@ -1,0 +1,45 @@
+"""Running whole commands, for their time and for the memory of their largest process."""
+
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+
+import psutil
+
+
+@dataclass(frozen=True)
+class Cost:
+    seconds: float
+    gigabytes: float
+
+
+def python(*arguments, watch=False):
+    """Run Python with these arguments. ``watch`` samples the memory, which costs a little time."""
+    start, peak = time.perf_counter(), 0
+    process = psutil.Popen([sys.executable, *map(str, arguments)], stdout=subprocess.DEVNULL)
+    while watch and process.poll() is None:
+        with suppress(psutil.Error):
+            family = [process, *process.children(recursive=True)]
+            peak = max(peak, *(member.memory_info().rss for member in family))
+        time.sleep(0.05)
+    if process.wait():
+        raise SystemExit(f"failed: {arguments}")
+    return Cost(time.perf_counter() - start, peak / 1e9)
+
+
+def speechgauge(*arguments, watch=False):
+    """Run a command as a user would."""
+    return python("-m", "speechgauge", *arguments, watch=watch)
+
+
+def least(runs, rounds=2):
+    """Run each in turn, several times over, and return the least seconds of each."""
+    times = [[run().seconds for run in runs] for _ in range(rounds)]
+    return [min(column) for column in zip(*times, strict=True)]
+
+
+def show(what, value, target=""):
+    """Print one line of the table."""
+    print(f"| {what} | {value} | {target} |", flush=True)
