@@ -1,17 +1,21 @@
-"""Fixtures for every test: the shared recordings, outside tools and the command line."""
+"""Fixtures for every test: the shared recordings, synthetic audio, tools and the command line."""
 
+import importlib.util
 import json
 import os
 import shutil
 from dataclasses import dataclass
-from pathlib import Path
 
+import numpy as np
 import pytest
+import soundfile
 from hypothesis import HealthCheck, settings
 
-ROOT = Path(__file__).parent.parent
-DATA = Path(os.environ.get("SPEECHGAUGE_DATA", ROOT.parent / "shared" / "data"))
+import speechgauge as sg
+from benchmarks.data import DATA
+from speechgauge.studies.demo import FOLDER
 
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 settings.register_profile(
     "seeded",
     derandomize=True,
@@ -44,9 +48,60 @@ def program():
 
 
 @pytest.fixture(scope="session")
+def package():
+    """Require an optional package, or skip."""
+    return lambda name: importlib.util.find_spec(name) or _absent(f"{name} is not installed")
+
+
+@pytest.fixture(scope="session")
+def amr():
+    """Require an ffmpeg that has the AMR codecs, or skip."""
+    try:
+        sg.transmit(np.zeros(800), rate=8000, codec="amr-nb+amr-wb")
+    except sg.SpeechGaugeError as error:
+        _absent(str(error))
+
+
+@pytest.fixture(scope="session")
 def embedded():
     """The folder of the package's own synthetic audio."""
-    return ROOT / "src" / "speechgauge" / "embedded"
+    return FOLDER
+
+
+@pytest.fixture(scope="session")
+def voices():
+    """Three synthetic voices of about 6 s, at 16 kHz."""
+    return [sg.read_audio(path) for path in sorted((FOLDER / "speech").iterdir())]
+
+
+@pytest.fixture(scope="session")
+def speech(voices):
+    return voices[0]
+
+
+@pytest.fixture(scope="session")
+def noisy():
+    """Add white noise of some RMS to a signal."""
+
+    def add(signal, rms=0.01, seed=0):
+        noise = np.random.default_rng(seed).normal(0, rms, len(signal))
+        return sg.Signal(signal.samples + noise, signal.rate)
+
+    return add
+
+
+@pytest.fixture
+def wav(tmp_path):
+    """Write a signal below the test's folder, as floats, and return its path."""
+
+    def write(name, signal):
+        path = tmp_path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        subtype = "FLOAT" if path.suffix.lower() == ".wav" else None
+        soundfile.write(path, signal.samples, signal.rate, subtype)
+        return path
+
+    return write
 
 
 @dataclass

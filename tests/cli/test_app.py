@@ -1,0 +1,49 @@
+import os
+import pty
+import subprocess
+import sys
+
+import pytest
+
+COMMANDS = [
+    "demo", "sweep", "assess", "enhance", "score", "level", "stationarity", "measures", "report",
+    "prepare", "transmit", "campaign", "drive", "validate", "map fit", "map apply",
+]  # fmt: skip
+PROGRAM = [sys.executable, "-m", "speechgauge"]
+
+
+def test_help_imports_no_numerical_library():
+    command = [sys.executable, "-X", "importtime", *PROGRAM[1:], "--help"]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert "typer" in imported
+    assert not imported & {"numpy", "pandas", "numba", "matplotlib", "scipy"}
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_each_help_has_an_example(cli, command):
+    assert f"Example: speechgauge {command}" in " ".join(
+        cli(*command.split(), "--help").out.split()
+    )
+
+
+def test_the_exit_status_tells_all_some_and_none(cli, embedded, tmp_path):
+    good, gone = embedded / "speech" / "john.flac", tmp_path / "gone.wav"
+    runs = [cli("level", *files, "--jobs", 0) for files in ([good], [good, gone], [gone])]
+    assert [run.status for run in runs] == [0, 1, 2]
+    assert runs[2].err == f"Error: {gone}: no such file or folder; check the path\n"
+
+
+def test_progress_shows_on_a_terminal_and_never_in_a_pipe(embedded):
+    command = [*PROGRAM, "level", embedded / "speech", "--json", "--jobs", "0"]
+    piped = subprocess.run(command, capture_output=True, check=True)
+    screen, terminal = pty.openpty()
+    shown = subprocess.run(
+        command,
+        stdout=subprocess.PIPE,
+        stderr=terminal,
+        check=True,
+        env={**os.environ, "TERM": "xterm"},
+    )
+    assert (piped.stderr, piped.stdout) == (b"", shown.stdout)
+    assert b"Measuring" in os.read(screen, 100_000)

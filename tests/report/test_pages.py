@@ -1,0 +1,153 @@
+"""Every kind of report, made with hostile names, and opened in a real browser."""
+
+import csv
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import speechgauge as sg
+from benchmarks.false_positives import Scenario, draw
+
+NAMES = ["<script>alert(1)</script>", "=1+1", "$\\frac{ & ع"]
+KINDS = [
+    "sweep",
+    "assess",
+    "score",
+    "level",
+    "prepare",
+    "stationarity",
+    "campaign",
+    "map fit",
+    "map apply",
+    "validate",
+    "drive",
+]
+WITH_AUDIO = {"sweep", "assess", "score", "campaign"}
+
+
+@pytest.fixture
+def result_of(voices, noisy, embedded):
+    clean = dict(zip(NAMES, voices, strict=True))
+    mixed = {name: noisy(voice) for name, voice in clean.items()}
+    files = sorted((embedded / "speech").iterdir())
+    samples = pd.DataFrame({"file": files, "language": NAMES, "talker": NAMES})
+    table = draw(Scenario(rows=90), np.random.default_rng(0))
+    table = table.assign(
+        group=table["group"].map(dict(enumerate(NAMES))), lat=table["x"], lon=table["y"]
+    )
+    table = table.assign(
+        time=pd.date_range("2020-01-01", periods=90, freq="min"), **{"=y": table["y"]}
+    )
+    quick = {"jobs": 0}
+    study = {
+        "speech": clean,
+        "noise": embedded / "noise" / "town.flac",
+        "snr_db": 5,
+        "title": NAMES[0],
+    }
+    channel = {"codec": ["g711a", "gsm-fr"]}
+    return lambda kind: {
+        "sweep": lambda: sg.sweep(
+            {**study, "system": {"name": "wiener", "beta": [0.5, 0.9]}}, **quick
+        ),
+        "assess": lambda: sg.assess(
+            clean=clean,
+            noisy=mixed,
+            systems={NAMES[0]: {k: sg.enhance(v) for k, v in mixed.items()}},
+            baseline=True,
+            **quick,
+        ),
+        "score": lambda: sg.score(
+            reference=clean, systems={NAMES[1]: mixed}, measures="pesq_wb", **quick
+        ),
+        "level": lambda: sg.level(clean, **quick),
+        "prepare": lambda: sg.check_samples(clean, **quick),
+        "stationarity": lambda: sg.stationarity(samples=samples, **quick),
+        "campaign": lambda: sg.campaign({"samples": samples, "channel": channel}, **quick),
+        "map fit": lambda: sg.map_fit(table, x="x", y="=y", by="group", against="ben-ali-pooled"),
+        "map apply": lambda: sg.map_apply("p862.1", table, x="x", by="group"),
+        "validate": lambda: sg.validate(table, mos="=y", models=["x", "lat"], by="group"),
+        "drive": lambda: sg.drive(table, scores=["x"], by="group"),
+    }[kind]()
+
+
+@pytest.fixture(scope="module")
+def browser(program, package):
+    package("playwright")
+    from playwright.sync_api import sync_playwright
+
+    path = program("chromium")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_report_works_offline_and_names_stay_text(result_of, tmp_path, request, kind):
+    result = result_of(kind)
+    report = result.save(tmp_path)
+    assert result.failed == 0
+    assert "<script" not in report.read_text() + result._repr_html_()
+    assert list(tmp_path.glob("figures/*.pdf"))
+    assert all("<script" not in path.read_text() for path in tmp_path.glob("figures/*.svg"))
+    for path in tmp_path.glob("*.csv"):
+        assert not [
+            c for row in csv.reader(path.read_text().splitlines()) for c in row if c.startswith("=")
+        ]
+    text = result.rows.select_dtypes(exclude=["number", "bool", "boolean"]).dropna(axis=1)
+    assert sg.load(tmp_path).rows[text.columns].to_numpy().tolist() == text.to_numpy().tolist()
+    assert set(NAMES) <= set(text.to_numpy().ravel())
+
+    page, trouble = (
+        request.getfixturevalue("browser").new_page(viewport={"width": 390, "height": 800}),
+        [],
+    )
+    page.on(
+        "request", lambda r: r.url.startswith(("data:", report.as_uri())) or trouble.append(r.url)
+    )
+    page.on("console", lambda message: trouble.append(message.text))
+    page.on("pageerror", trouble.append)
+    page.on("dialog", trouble.append)
+    page.goto(report.as_uri())
+    for _ in range(200):
+        durations = page.evaluate(
+            "[...document.querySelectorAll('audio')].map(a => a.duration || 0)"
+        )
+        if all(durations):
+            break
+        page.wait_for_timeout(100)
+    assert trouble == []
+    assert bool(durations) == (kind in WITH_AUDIO)
+    assert all(seconds > 5 for seconds in durations)
+    assert page.evaluate(
+        "document.images.length && [...document.images].every(i => i.naturalWidth)"
+    )
+    assert page.evaluate("document.documentElement.scrollWidth") <= 390
+
+
+def test_a_result_plots_and_shows_in_a_notebook(result_of):
+    result = result_of("map fit")
+    assert result.plot().axes[0].get_ylabel() == "=y"
+    assert result.plot("differences-pooled")._repr_png_().startswith(b"\x89PNG")
+    assert "<table" in result._repr_html_()
+    with pytest.raises(sg.InputError, match="Choose from: mapping"):
+        result.plot("nothing")
+
+
+def test_a_run_in_which_every_row_fails_still_writes_its_report(tmp_path, cli):
+    (tmp_path / "a.wav").write_text("no audio")
+    (tmp_path / "list.csv").write_text("file,language,reference,degraded\na.wav,x,a.wav,a.wav")
+    (tmp_path / "s.toml").write_text(
+        "speech = 'a.wav'\nnoise = 'a.wav'\nsnr_db = 0\n[[system]]\nname = 'wiener'"
+    )
+    (tmp_path / "c.toml").write_text("samples = 'list.csv'\n[[channel]]\ncodec = 'g711a'")
+    commands = [
+        "level {}/a.wav", "prepare --check {}/a.wav", "stationarity --samples {}/list.csv",
+        "assess --clean {0}/a.wav --noisy {0}/a.wav --enhanced {0}/a.wav",
+        "score --pairs {}/list.csv", "sweep {}/s.toml", "campaign {}/c.toml",
+    ]  # fmt: skip
+    for number, command in enumerate(commands):
+        done = cli(*command.format(tmp_path).split(), "-o", tmp_path / str(number), "--jobs", 0)
+        assert done.status == 2
+        assert "not readable as audio" in done.err
+        assert "not readable as audio" in (tmp_path / str(number) / "report.html").read_text()
