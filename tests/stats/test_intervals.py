@@ -91,6 +91,14 @@ def test_a_language_gains_nothing_by_failing_the_hard_tests():
     assert part == pytest.approx(whole)
 
 
+def test_a_seed_that_spares_one_language_is_no_finding():
+    rows = calls((8, 8))
+    luck = np.random.default_rng(1).normal(0.5, 2, 10)
+    rows["score"] += luck[rows["test"]] * (rows["language"] == "a")
+    blind, aware = (compare_languages(rows, ["score"], rows["test"], d) for d in (0, rows["test"]))
+    assert blind["p_value"][0] < 0.001 < 0.05 < aware["p_value"][0]
+
+
 @pytest.mark.parametrize(
     ("talkers", "corpora", "reason"),
     [((1, 8), "xx", "one talker"), ((5, 8), "xy", "different corpora")],

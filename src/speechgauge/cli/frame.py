@@ -130,6 +130,8 @@ def conclude(result: "Result", *, as_json: bool, output: Path | None) -> None:
 
     if as_json:
         terminal.show_json(result)
+        for remark in result.details["remarks"]:
+            tell(f"Note: {remark}")
     else:
         terminal.show(result)
     if reused := result.details.get("reused_rows"):

@@ -40,7 +40,8 @@ def compact_settings(table: pd.DataFrame, parameters: list[str]) -> pd.DataFrame
     marks = marks.assign(**{"not compared": ~table["compared"]})
     verdicts = [", ".join(marks.columns[row]).replace("_", " ") for row in marks.to_numpy(bool)]
     compact = table.drop(columns=["system", *parameters, "compared", *marks.columns[:-1]])
-    return compact.assign(verdict=verdicts)
+    compact.insert(1, "verdict", verdicts)
+    return compact
 
 
 def as_text(result: Result, width: int | None = None) -> str:

@@ -22,44 +22,50 @@ class Estimate(NamedTuple):
     """Two-sided, against a mean of 0."""
 
 
-def t_estimate(
-    mean: float, variances: Sequence[float], freedoms: Sequence[float], n: int
-) -> Estimate:
+Variance = tuple[float, int]
+"""A part of a mean's variance, with its degrees of freedom."""
+
+
+def t_estimate(mean: float, parts: Sequence[Variance], n: int) -> Estimate:
     """Return the t interval of a value whose variance is a sum of parts (Satterthwaite)."""
-    if not len(variances):
+    if not parts:
         return Estimate(mean, np.nan, np.nan, n)
-    total = float(np.sum(variances))
+    variances, freedoms = np.transpose(parts)
+    total = float(variances.sum())
     if total <= (1e-12 * mean) ** 2:
         return Estimate(mean, mean, mean, n, float(abs(mean) < 1e-12))
-    freedom = 1 / np.sum(np.square(np.divide(variances, total)) / freedoms)
+    freedom = 1 / np.sum(np.square(variances / total) / freedoms)
     error = np.sqrt(total)
     half = float(special.stdtrit(freedom, (1 + LEVEL) / 2) * error)
     p_value = 2 * float(special.stdtr(freedom, -abs(mean) / error))
     return Estimate(mean, mean - half, mean + half, n, p_value)
 
 
+def jackknife(values: np.ndarray, *units: np.ndarray) -> list[Variance]:
+    """Return what each factor adds to the mean's variance, by leaving out its levels in turn."""
+    parts = []
+    for labels in units:
+        codes = np.unique(labels, return_inverse=True)[1]
+        counts = np.bincount(codes)
+        if len(counts) > 1:
+            without = np.bincount(codes, values - values.mean()) / (counts - len(values))
+            parts.append(((len(counts) - 1) * float(without.var()), len(counts) - 1))
+    return parts
+
+
 def mean_interval(values: ArrayLike, *units: ArrayLike) -> Estimate:
     """Return the mean of the values that are there.
 
-    Each of ``units`` labels the rows by one crossed factor, such as talker or noise. Its levels
-    are left out in turn (the jackknife), and the variances of the factors are added. With no
-    units, each row is one, and this is Student's interval.
+    Each of ``units`` labels the rows by one crossed factor, such as talker or noise, and their
+    variances are added. With no units, each row is one, and this is Student's interval.
     """
     every = np.asarray(values, np.float64)
     known = ~np.isnan(every)
     data = every[known]
     if not len(data):
         return Estimate(np.nan, np.nan, np.nan, 0)
-    mean = float(data.mean())
-    factors = [np.unique(np.asarray(u)[known], return_inverse=True)[1] for u in units]
-    variances, freedoms = [], []
-    for codes in factors or [np.arange(len(data))]:
-        counts = np.bincount(codes)
-        if len(counts) > 1:
-            without = np.bincount(codes, data - mean) / (counts - len(data))
-            variances.append((len(counts) - 1) * float(without.var()))
-            freedoms.append(len(counts) - 1)
-    return t_estimate(mean, variances, freedoms, len(data))
+    factors = [np.asarray(labels)[known] for labels in units] or [np.arange(len(data))]
+    return t_estimate(float(data.mean()), jackknife(data, *factors), len(data))
 
 
 def blocks(rows: int, count: int = BLOCKS) -> np.ndarray:

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from speechgauge.errors import InputError
-from speechgauge.stats.intervals import Estimate, blocks, mean_interval
+from speechgauge.stats.intervals import Estimate, blocks, jackknife, mean_interval, t_estimate
 from speechgauge.stats.summary import comparison_row, interval_columns, with_holm
 
 MAX_LANGUAGES = 200
@@ -46,14 +46,20 @@ def language_means(rows: pd.DataFrame, measures: Sequence[str]) -> pd.DataFrame:
 
 
 def compare_languages(
-    rows: pd.DataFrame, measures: Sequence[str], tests: pd.Series | None = None
+    rows: pd.DataFrame,
+    measures: Sequence[str],
+    tests: pd.Series | int = 0,
+    draws: pd.Series | int = 0,
 ) -> pd.DataFrame:
-    """Return the difference of each pair of languages. ``tests`` numbers the shared conditions.
+    """Return the difference of each pair of languages.
 
+    ``tests`` numbers the shared conditions, and ``draws`` their independent seeds. One pattern of
+    lost frames can happen to spare one language, so the spread over draws widens the interval.
     With one talker in a language, the interval is over blocks of tests, speaks of these recordings
-    alone, and has no p-value.
+    alone, and has no p-value. Confounded pairs are corrected apart, and cost the others no power.
     """
-    table = rows.assign(talker=_talkers(rows), shared=0 if tests is None else tests)
+    table = rows.assign(talker=_talkers(rows), shared=tests, draw=draws)
+    draw_of = table.groupby("shared")["draw"].min()
     records = []
     for name in measures:
         languages = dict(list(table.dropna(subset=name).groupby("language", sort=False)))
@@ -63,27 +69,30 @@ def compare_languages(
         }
         corpora = {k: set(own.get("corpus", pd.Series()).dropna()) for k, own in languages.items()}
         for first, second in combinations(scores, 2):
-            a, b = (x.dropna(how="all") for x in scores[first].align(scores[second], "inner", 1))
+            a, b = (
+                x.dropna(how="all") for x in scores[first].align(scores[second], "inner", axis=1)
+            )
             if a.empty or b.empty:
                 continue
-            estimate, several = _over_talkers(a, b)
-            reason = None if corpora[first] == corpora[second] else OTHER_CORPUS
-            if not several:
-                estimate, reason = _over_tests(a, b), ONE_TALKER
+            several = min(len(a), len(b)) > 1
+            estimate = _over_talkers(a, b, draw_of) if several else _over_tests(a, b)
+            other = corpora[first] != corpora[second]
+            reason = ONE_TALKER if not several else OTHER_CORPUS if other else None
             row = comparison_row(name, first, second, estimate._replace(n=len(a) + len(b)))
             unit = "talker" if several else "test"
             records.append({**row, "unit": unit, "confounded": bool(reason), "reason": reason})
-    return with_holm(records)
+    return with_holm(records, ["measure", "confounded"])
 
 
-def _over_talkers(a: pd.DataFrame, b: pd.DataFrame) -> tuple[Estimate, bool]:
-    """Leave out each side's talkers in turn. If all took every test, this is Welch's interval."""
+def _over_talkers(a: pd.DataFrame, b: pd.DataFrame, draw_of: pd.Series) -> Estimate:
+    """Compare each pair of talkers. With one draw that all took, this is Welch's interval."""
     took_a, took_b = (x.notna().to_numpy(np.float64) for x in (a, b))
     sums = a.fillna(0).to_numpy() @ took_b.T - took_a @ b.fillna(0).to_numpy().T
     counts = took_a @ took_b.T
     met = np.nonzero(counts)
-    several = min(len(np.unique(side)) for side in met) > 1
-    return mean_interval(sums[met] / counts[met], *met), several
+    pairs, by_test = sums[met] / counts[met], (a.mean() - b.mean()).to_numpy()
+    parts = jackknife(pairs, *met) + jackknife(by_test, draw_of[a.columns].to_numpy())
+    return t_estimate(float(pairs.mean()), parts, len(pairs))
 
 
 def _over_tests(a: pd.DataFrame, b: pd.DataFrame) -> Estimate:

@@ -71,10 +71,12 @@ def comparison_row(measure: str, first: Any, second: Any, estimate: Estimate) ->
     }
 
 
-def with_holm(records: Sequence[dict[str, Any]]) -> pd.DataFrame:
-    """Return comparisons as a table, with p-values corrected over the pairs of each measure."""
+def with_holm(
+    records: Sequence[dict[str, Any]], family: Sequence[str] = ("measure",)
+) -> pd.DataFrame:
+    """Return comparisons as a table, with p-values corrected over the pairs of each family."""
     table = pd.DataFrame(records) if records else pd.DataFrame(columns=COMPARISON_COLUMNS)
-    table["p_holm"] = table.groupby("measure")["p_value"].transform(holm) if records else []
+    table["p_holm"] = table.groupby(list(family))["p_value"].transform(holm) if records else []
     return table
 
 

@@ -40,15 +40,16 @@ def campaign(
     with running("campaign", options) as run:
         rows = run.measure(tasks, [*names, "delay_ms", "lost_percent", INDEX])
         rows["repeat"] = rows["repeat"].astype("Int64")
+        draws = rows["repeat"].fillna(0).astype(int)
         summary = languages.language_means(rows, [*names, INDEX])
-        comparison = languages.compare_languages(rows, names, _shared_tests(rows))
+        comparison = languages.compare_languages(rows, names, _shared_tests(rows), draws)
         talkers = rows.groupby(["language", "talker"], dropna=False, sort=False)[[*names, INDEX]]
         wandering = ["loss"] if laid_out.keys.mode == "drive" else []
         conditions = [name for name in laid_out.conditions if name not in wandering]
         firsts = rows[rows["error"].isna()].drop_duplicates("language").index[:_MOST_EXAMPLES]
         tables = {
             "comparison": comparison,
-            "conditions": summarise(rows, conditions, names, [talkers.ngroup()]),
+            "conditions": summarise(rows, conditions, names, [talkers.ngroup(), draws]),
             "talkers": talkers.mean().dropna(how="all").reset_index(),
             "curves": curves([tasks[at].sources[0] for at in firsts]),
             **run.timelines(rows, ["test", "sample"]),
@@ -56,8 +57,8 @@ def campaign(
         labels = {name: MEASURES[name].label for name in names[:_MOST_IN_WORDS]}
         findings = [
             *language_findings(rows, summary, comparison, labels),
+            *_one_draw(rows, draws),
             *_index_and_score(tables["talkers"], names[0]),
-            *laid_out.samples.table.notes,
         ]
         keys = laid_out.keys
         details = {"title": keys.title, "measures": names, "mode": keys.mode, "summary_first": True}
@@ -65,7 +66,7 @@ def campaign(
             "campaign", rows, summary, findings, tables, details, _recorded(laid_out),
             make_clips=run.clips(_examples(rows, tasks, names[0])),
         )  # fmt: skip
-        return run.finish(result, laid_out.hashes)
+        return run.finish(result, laid_out.hashes, laid_out.samples.table.notes)
 
 
 def _shared_tests(rows: pd.DataFrame) -> pd.Series:
@@ -73,6 +74,16 @@ def _shared_tests(rows: pd.DataFrame) -> pd.Series:
     mixed = rows[rows["error"].isna()].groupby(["codec", "test"])["language"].nunique() > 1
     paired = rows["codec"].map(mixed.groupby("codec").any()).eq(True)
     return rows["test"].where(paired, rows.groupby("codec")["test"].transform("min"))
+
+
+def _one_draw(rows: pd.DataFrame, draws: pd.Series) -> list[str]:
+    random = "loss" in rows and pd.to_numeric(rows["loss"], errors="coerce").gt(0).any()
+    if not random or draws.nunique() > 1:
+        return []
+    return [
+        "All of this holds for one pattern of lost frames, which may happen to spare a language; "
+        "set repeats to 4 or more."
+    ]
 
 
 def _index_and_score(talkers: pd.DataFrame, name: str) -> list[str]:

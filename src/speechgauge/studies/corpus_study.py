@@ -56,10 +56,10 @@ def from_list(table: Table, roles: dict[str, str], reader: AudioReader, named_by
         labels[column] = table.frame[column]
     if system := table.find("system"):
         labels = labels.rename(columns={system: "system"}).assign(system=table.labels(system))
-    names = table.frame[ids or roles[named_by]]
-    labels.insert(
-        0, "id", names if ids else [lists.without_extension(n.replace("\\", "/")) for n in names]
+    names = table.frame[roles[named_by]].map(
+        lambda n: lists.without_extension(n.replace("\\", "/"))
     )
+    labels.insert(0, "id", table.frame[ids].where(table.frame[ids].ne(""), names) if ids else names)
     return Items(lists.entries(table, roles, reader, labels), table.hashes, table.notes)
 
 
@@ -115,10 +115,10 @@ def measure_and_compare(
     examples = [(_heading(rows.iloc[at], main, systems), tasks[at]) for at in worst]
     details = {"measures": names, "main": main, "by": groups}
     result = Result(
-        kind, rows, summary, [*filter(None, findings), *items.notes], tables, details, settings,
+        kind, rows, summary, [*filter(None, findings)], tables, details, settings,
         make_clips=run.clips(examples),
     )  # fmt: skip
-    return run.finish(result, items.hashes)
+    return run.finish(result, items.hashes, items.notes)
 
 
 def _partners(rows: pd.DataFrame, tasks: Sequence[Task]) -> pd.Series:

@@ -79,7 +79,7 @@ def drive(
             rows[name] = rows[name].map({x: masked(str(x)) for x in rows[name].dropna().unique()})
         main = max(models, key=lambda name: rows[name].count()) if models else None
         summary, worst = _figures(rows, models, groups, poor), _worst(rows, main)
-        findings = _in_words(rows, summary, worst, main, poor) + [masked(note) for note in notes]
+        findings = _in_words(rows, summary, worst, main, poor)
         details = {
             "models": models,
             "main": main,
@@ -91,7 +91,7 @@ def drive(
         result = Result(
             "drive", _tidied(rows, models), summary, findings, tables, details, settings
         )
-        return run.finish(result, hashes, naming=masked)
+        return run.finish(result, hashes, [masked(note) for note in notes], masked)
 
 
 def _named_column(text: str) -> tuple[str, str]:

@@ -56,7 +56,7 @@ def map_apply(
             f"{outside.sum():,} of {len(values):,} rows lie outside the mapping's range of "
             "validity, and hold its end value."
         )
-    findings += left_out((values.isna() & errors.isna()).sum(), len(values), x) + scores.notes
+    findings += left_out((values.isna() & errors.isna()).sum(), len(values), x)
     theirs = scores.typed(scores.frame.columns).assign(**{x: values})
     rows = beside(theirs, with_remarks(ours, notes, errors))
     by = by and scores.column(by)
@@ -73,4 +73,4 @@ def map_apply(
     )
     with running("map apply", options, OutputOptions) as run:
         run.claim(settings, scores.hashes)
-        return run.finish(result, scores.hashes | hashes)
+        return run.finish(result, scores.hashes | hashes, scores.notes)

@@ -59,8 +59,7 @@ def map_fit(
         where, remarks, hashes = scores.where, scores.notes, scores.hashes | hashes
         del scores  # A million rows of text weigh more than all that follows.
         result = _answered(every, names, Fitter(model, degree), vendor, threshold, where)
-        result = replace(result, findings=[*result.findings, *remarks], settings=settings)
-        return run.finish(result, hashes)
+        return run.finish(replace(result, settings=settings), hashes, remarks)
 
 
 def _answered(

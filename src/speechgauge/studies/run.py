@@ -105,16 +105,18 @@ class Run:
         self,
         result: Result,
         hashes: Mapping[str, Any] | None = None,
+        remarks: Sequence[str] = (),
         naming: Callable[[str], str] = str,
     ) -> Result:
         """Complete a result with its failures and inputs, and write it if there is a folder.
 
-        ``naming`` turns each input's path into what is recorded of it.
+        ``remarks`` say what was passed over in the input. ``naming`` turns each input's path into
+        what is recorded of it.
         """
-        findings = list(result.findings)
+        findings = [*result.findings, *remarks]
         if result.failed:
             findings.append(
-                f"{result.failed:,} of {len(result.rows):,} rows failed and are in no figure; "
+                f"{result.failed:,} of {len(result.rows):,} rows failed; "
                 "the column 'error' says why."
             )
         tasks = self._tasks
@@ -123,7 +125,7 @@ class Run:
             every = {**(hashes or {}), **hashes_of(s for task in tasks for s in task.sources)}
             return {naming(name): value for name, value in every.items()}
 
-        details = result.details | ({"reused_rows": self._reused} if tasks else {})
+        details = result.details | {"remarks": list(remarks), "reused_rows": self._reused}
         result = replace(result, findings=findings, details=details, inputs=inputs)
         if self._folder:
             result.write_into(self._folder)

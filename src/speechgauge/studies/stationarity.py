@@ -62,12 +62,11 @@ def stationarity(
             summary = languages.language_means(rows, columns)
             tables["comparison"] = comparison = languages.compare_languages(rows, columns)
             findings = language_findings(rows, summary, comparison, {main: "stationarity index"})
-            findings += listed.table.notes
         else:
             summary = summarise(rows, [], columns)
         details, settings = {"main": main}, {"distance": distance}
         result = Result("stationarity", rows, summary, findings, tables, details, settings)
-        return run.finish(result, listed.table.hashes if listed else None)
+        return run.finish(result, *((listed.table.hashes, listed.table.notes) if listed else ()))
 
 
 def curves(sources: Sequence[AudioSource]) -> pd.DataFrame:

@@ -146,9 +146,19 @@ def _effect(plan: Plan, part: pd.DataFrame, axes: list[str]) -> list[str]:
     first, last = ordered.iloc[0], ordered.iloc[-1]
     changes = [
         f"{catalogue.MEASURES[n].label} from {wording.number(first[n])} to "
-        f"{wording.number(last[n])}{wording.unit(n)}"
+        f"{wording.number(last[n])}{wording.unit(n)}{_turn(ordered, n, swept[0])}"
         for n in axes
         if not pd.isna(first[n] + last[n])
     ]
     span = f"{swept[0]} from {first[swept[0]]:g} to {last[swept[0]]:g}"
     return [f"In {first['system']}, {span} takes {wording.listing(changes)}."] if changes else []
+
+
+def _turn(ordered: pd.DataFrame, name: str, parameter: str) -> str:
+    """Mention a peak or a dip that the two ends of a curve would hide."""
+    values = ordered[name].to_numpy()
+    beyond = np.nan_to_num(np.abs(values - np.clip(values, *sorted(values[[0, -1]]))))
+    at = int(beyond.argmax())
+    if beyond[at] <= max(0.05, 0.25 * abs(values[-1] - values[0])):
+        return ""
+    return f" (by way of {wording.number(values[at])} at {ordered[parameter].iloc[at]:g})"

@@ -79,16 +79,14 @@ def validate(
         tables = {"points": pd.concat(points, ignore_index=True)} if points else {}
         tables |= {"comparison": _labelled(keys, pairs)} if pairs else {}
         unit = "condition" if condition else "file"
-        findings = [
-            *_in_words(rows, tables.get("comparison"), by, unit),
-            *faults[:3],
-            *scores.notes,
-        ]
-        details = {"by": [f"{name}_input" if f"{name}_input" in rows else name for name in by]}
-        details |= {"unit": unit, "rows_only": True, "unread_cells": len(faults)}  # type: ignore[dict-item]
+        findings = _in_words(rows, tables.get("comparison"), by, unit)
+        details: dict[str, Any] = {
+            "by": [f"{name}_input" if f"{name}_input" in rows else name for name in by]
+        }
+        details |= {"unit": unit, "rows_only": True, "unread_cells": len(faults)}
         summary = rows.groupby("model", sort=False)[list(_STATISTICS)].mean().reset_index()
         result = Result("validate", rows, summary, findings, tables, details, settings)
-        return run.finish(result, scores.hashes)
+        return run.finish(result, scores.hashes, [*faults[:_MOST_IN_WORDS], *scores.notes])
 
 
 def _columns(scores: Table, names: Sequence[str]) -> list[str]:

@@ -19,7 +19,12 @@ def page(result: Result) -> Page:
     rows, tables = result.rows, result.tables
     names = [name for name in result.details["measures"] if rows[name].notna().any()]
     over_time = [
-        Chart(f"tests-{name}", charts.title(name), partial(_by_test, rows, name), wide=True)
+        Chart(
+            f"tests-{name}",
+            f"Each language in each test. {charts.better(name)}",
+            partial(_by_test, rows, name),
+            wide=True,
+        )
         for name in names
     ]
     against_index = [
@@ -34,12 +39,14 @@ def page(result: Result) -> Page:
         Section(
             "Scores over time",
             "All languages meet the same conditions in one test, as in figure 2 of Ben Ali et al. "
-            "A point is the mean of a language's samples in that test.",
+            "A point is the mean of a language's talkers in that test.",
             over_time,
         ),
         *language_sections(result, names),
         Section(
-            "Conditions", "Means with 95 % intervals over talkers.", table=tables["conditions"]
+            "Conditions",
+            "Means with 95 % intervals over talkers and repeats.",
+            table=tables["conditions"],
         ),
         Section(
             "Stationarity",
@@ -59,7 +66,7 @@ def page(result: Result) -> Page:
 def _by_test(rows: pd.DataFrame, name: str) -> Figure:
     figure, axes = style.canvas("Test", charts.title(name), size=(9, 3.4))
     for number, language, own in charts.groups(rows.dropna(subset=name), "language"):
-        means = own.groupby("test")[name].mean()
+        means = own.groupby(["test", "talker"], dropna=False)[name].mean().groupby("test").mean()
         style.course(axes, means.index, means, number, language)
     spans = rows.groupby("codec", sort=False)["test"].agg(["min", "max"])
     if (

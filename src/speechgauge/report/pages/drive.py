@@ -40,7 +40,12 @@ def page(result: Result) -> Page:
         if len(placed := rows.dropna(subset=[name, "latitude"]))
     ]
     timelines = [
-        Chart(f"timeline-{stems[n]}", charts.title(n), partial(_timeline, rows, n, by), wide=True)
+        Chart(
+            f"timeline-{stems[n]}",
+            "Each measurement in its turn.",
+            partial(_timeline, rows, n, by),
+            wide=True,
+        )
         for n in models
     ]
     spreads = [

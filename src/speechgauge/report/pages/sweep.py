@@ -151,13 +151,12 @@ def _trade_off(result: Result, names: list[str]) -> Figure:
 def _label_points(
     axes: Axes, own: pd.DataFrame, swept: list[str], x: str, y: str, every: pd.DataFrame
 ) -> None:
-    """Write each point's values beside it, passing over any that would print on the last."""
+    """Write each point's values beside it, unless it has a neighbour that could be meant."""
     scale = np.array([np.ptp(every[name].dropna()) or 1 for name in (x, y)])
-    placed: list[np.ndarray] = []
-    for row in own.dropna(subset=[x, y]).to_dict("records"):
-        spot = np.array([row[x], row[y]]) / scale
-        if all((abs(spot - other) > (0.07 * len(swept), 0.1)).any() for other in placed):
-            placed.append(spot)
+    known = own.dropna(subset=[x, y])
+    spots = known[[x, y]].to_numpy() / scale
+    for row, spot in zip(known.to_dict("records"), spots, strict=True):
+        if (abs(spots - spot) < (0.06 * len(swept), 0.12)).all(axis=1).sum() == 1:
             text = ", ".join(
                 f"{row[p]:g}" if isinstance(row[p], float) else str(row[p]) for p in swept
             )
