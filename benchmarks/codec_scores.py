@@ -51,6 +51,8 @@ def main():
             print(
                 f"| `{codec}` | {name} | {found} | {' / '.join(map(str, expected))} |", flush=True
             )
+    faint = mean_scores("g722", [talker.scaled(10**-0.5) for talker in wideband["talkers"]])
+    print(f"\ng722, clean, with the talkers at -36 dBov: {faint[0]:.2f}")
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@ import io
 import os
 import resource
 import signal
+import socket
 import subprocess
 import sys
 import time
@@ -143,3 +144,16 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_rows(study, cluster):
     pd.testing.assert_frame_equal(
         sg.sweep(study.file, scheduler=client).rows, alone, check_exact=True
     )
+
+
+@pytest.mark.parametrize("port", ["closed", "no number"])
+def test_a_scheduler_that_is_not_there_gives_one_line(study, package, port):
+    package("distributed")
+    study.write()
+    with socket.socket() as ours:  # Bound and never listening, so nobody else has the port.
+        ours.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{ours.getsockname()[1] if port == 'closed' else 'x'}"
+        process = study.start("--scheduler", address)
+        message = process.communicate(timeout=60)[1]
+    assert (process.returncode, message.count("\n")) == (2, 1)
+    assert "no Dask scheduler answers" in message

@@ -38,11 +38,9 @@ def readable(table: pd.DataFrame, most: int, *, intervals: bool = True) -> Reada
             continue
         if shown[name].isna().all() and name not in MEASURES:
             continue
-        form = _formatter(name, shown[name])
+        form = _formatter(name, shown[name], is_estimate=f"{name}_low" in shown)
         cells = [form(value) for value in shown[name]]
         if intervals and f"{name}_low" in shown:
-            form = _formatter(name, shown[f"{name}_low"])
-            cells = [form(value) for value in shown[name]]
             bounds = zip(cells, shown[f"{name}_low"], shown[f"{name}_high"], strict=True)
             cells = [c if not a < b else f"{c} ({form(a)} to {form(b)})" for c, a, b in bounds]
         if f"{name}_n" in shown and "failed" in shown:
@@ -59,12 +57,13 @@ def printable(text: str) -> str:
     return "".join(c if c.isprintable() else " " for c in text)
 
 
-def _formatter(name: str, column: pd.Series) -> Any:
+def _formatter(name: str, column: pd.Series, *, is_estimate: bool) -> Any:
     is_float = column.dtype.kind == "f"
     values = column.dropna().to_numpy(np.float64) if is_float else np.zeros(0)
     # Values that a user typed, such as β = 0.998, keep their digits.
     decimals = _DECIMALS.get(name, 1 if name.endswith(_ONE_DECIMAL) else 2)
-    if name not in {*MEASURES, *_DECIMALS} and not name.endswith(("_percent", "delay_ms")):
+    ours = is_estimate or name in {*MEASURES, *_DECIMALS} or name.endswith(("_percent", "delay_ms"))
+    if not ours:
         decimals = next((n for n in range(5) if np.array_equal(values, values.round(n))), decimals)
 
     def form(value: Any) -> str:

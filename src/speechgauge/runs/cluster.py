@@ -33,6 +33,8 @@ class Cluster:
         self._own = isinstance(scheduler, str)
         self._sent: dict[Any, list[Order]] = {}
         try:
+            if self._own:  # A client that fails on the address itself hangs as it closes.
+                distributed.comm.get_address_host_port(scheduler)
             self._client = (
                 distributed.Client(scheduler, timeout=_CONNECT_S, set_as_default=False)
                 if self._own
@@ -40,7 +42,7 @@ class Cluster:
             )
         except (OSError, ValueError) as error:
             raise InputError(
-                f"no Dask scheduler answers at {scheduler} ({error}); check the address"
+                f"no Dask scheduler answers at {scheduler} ({error}); give one such as tcp://HOST:8786"
             ) from None
 
     def run(self, orders: Iterable[Order]) -> Iterator[tuple[int, Outcome]]:

@@ -67,14 +67,11 @@ class Curve:
         if self.kind != "polynomial":
             a, b, c, d = self.coefficients
             if self.kind == "logistic":
-                return f"{a:.5g} {b - a:+.5g} / (1 + exp({-c:.5g} (x {-d:+.5g})))"
-            return f"{d:.5g} + logit((x {-a:+.5g}) / {b - a:.5g}) / {c:.5g}"
+                return f"{a:.5g}{_added(b - a)} / (1 + exp({-c:.5g} (x{_added(-d)})))"
+            return f"{d:.5g} + logit((x{_added(-a)}) / {b - a:.5g}) / {c:.5g}"
         powers = ["", " x", " x²", " x³", *(f" x^{n}" for n in range(4, len(self.coefficients)))]
-        terms = [
-            f"{c:+.5g}{power}" for c, power in zip(self.coefficients[::-1], powers, strict=False)
-        ]
-        rest = (f" {term[0]} {term[1:]}" for term in terms[-2::-1])
-        return terms[-1].removeprefix("+") + "".join(rest)
+        first, *rest = zip(self.coefficients, powers[len(self.coefficients) - 1 :: -1], strict=True)
+        return f"{first[0]:.5g}{first[1]}" + "".join(_added(c) + power for c, power in rest)
 
     def described(self) -> dict[str, Any]:
         """Return the curve as plain values."""
@@ -111,6 +108,10 @@ class Fitter:
         if abs(curve(middle) - standard[0]) > 1e-5 * max(np.ptp(y), abs(standard[0])):
             raise InputError("x varies too little beside its size; subtract its offset first")
         return curve
+
+
+def _added(value: float) -> str:
+    return f" {'-' if value < 0 else '+'} {abs(value):.5g}"
 
 
 def _polynomial(z: Floats, y: Floats, degree: int, *, monotone: bool) -> Floats:

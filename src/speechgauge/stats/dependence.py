@@ -51,7 +51,7 @@ def over_time(x: Floats, y: Floats, groups: np.ndarray) -> float:
     block = blocks(len(x), FEW_BLOCKS if few else BLOCKS)
     common = _common_curve(x)
     errors = y - common @ np.linalg.lstsq(common, y, rcond=None)[0]
-    if errors.std() <= 1e-9 * y.std():
+    if errors.std() <= 1e-9 * np.abs(y).max():
         return 1.0
     groups = np.unique(groups, return_inverse=True)[1]
     grams, scores = _block_products(common, errors, groups, block)
@@ -123,7 +123,7 @@ def over_talkers(x: Floats, y: Floats, groups: np.ndarray, talkers: np.ndarray) 
     columns = np.column_stack([_common_curve(x)[:, 1:], y])
     within = columns - (_sums(groups, columns) / np.bincount(groups)[:, None])[groups]
     errors = y - columns[:, :3] @ np.linalg.lstsq(within[:, :3], within[:, 3], rcond=None)[0]
-    if errors.std() <= 1e-9 * y.std():
+    if errors.std() <= 1e-9 * np.abs(y).max():
         return 1.0
     rows, z = np.bincount(talkers), columns[:, 0]
     group_of = np.bincount(talkers, groups).astype(int) // rows

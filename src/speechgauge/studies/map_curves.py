@@ -112,12 +112,12 @@ def in_words(fits: Fits, fitter: Fitter, names: dict[str, str], summary: pd.Data
         gain = mean_interval(
             points["pooled_held_out"] ** 2 - points["held_out"] ** 2, points["fold"]
         )
-        verb = (
-            "better than" if gain.low > 0 else "worse than" if gain.high < 0 else "no better than"
-        )
-        verb = "not clearly better than" if gain.low <= 0 < gain.mean else verb
+        if gain.low > 0 or gain.high < 0:
+            verb = "predicts better" if gain.mean > 0 else "predicts worse"
+        else:
+            verb = "does not clearly predict better" if gain.mean > 0 else "predicts no better"
         sentences.append(
-            f"On held-out {fits.held_out}, a mapping per {names['group']} predicts {verb} the "
+            f"On held-out {fits.held_out}, a mapping per {names['group']} {verb} than the "
             f"pooled one: an RMSE of {_rms(points['held_out']):.3f} against "
             f"{_rms(points['pooled_held_out']):.3f}."
         )

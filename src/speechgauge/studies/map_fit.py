@@ -49,8 +49,8 @@ def map_fit(
     scores = read_table(table, [x, y, by, talker, time])
     roles = {"x": x, "y": y, "group": by, "talker": talker, "time": time}
     names = {role: scores.column(name) for role, name in roles.items() if name}
-    if len(set(names.values())) < len(names):
-        raise InputError(f"{scores.where}: one column is named twice; give each option its own")
+    if len({names.get(role, role) for role in ("x", "y", "group")}) < 3:
+        raise InputError(f"{scores.where}: --x, --y and --by need different columns")
     settings: dict[str, Any] = {**names, "model": model, "degree": degree, "date_order": date_order}
     settings |= {"against": vendor.pooled.described(), "threshold": threshold} if vendor else {}
     with running("map fit", options, OutputOptions) as run:
@@ -89,7 +89,8 @@ def _answered(
     findings += left_out(lacking, len(every), " or no ".join(names[role] for role in needed))
     answer["findings"] = findings
 
-    roles = [role for role in names if role != "time"]
+    roles: list[str] = [role for role in ("x", "y", "group") if role in names]
+    roles += ["talker"] if names.get("talker") not in (None, *map(names.get, roles)) else []
     ours = fits.points[columns].reindex(every.index).join(every[["notes", "error"]])
     rows = beside(every[roles].rename(columns=names), ours).reset_index(drop=True)
     details = {"json": answer, "summary_first": True, "held_out": fits.held_out}

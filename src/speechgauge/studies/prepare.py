@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any, Unpack
 
 import pandas as pd
 
 from speechgauge.audio.files import AudioSource
+from speechgauge.errors import InputError
 from speechgauge.inputs.corpus import Audio, PathLike
 from speechgauge.measures.level import speech_level
 from speechgauge.measures.pair import check_audible
@@ -45,6 +47,8 @@ def prepare(
         "activity_percent": activity_percent, "level_dbov": level_dbov, "sample_rate": sample_rate,
     }  # fmt: skip
     recipe = sample.Recipe.checked(steps, "prepare")
+    if Path(to).suffix.lower() in (".mp3", ".ogg", ".oga", ".opus"):
+        raise InputError(f"{to}: a lossy format would spoil a test sample; use .wav or .flac")
     sources = reader_of(options).find(sentences).sources
     signals = [source.load() for source in sources]
     for source, signal in zip(sources, signals, strict=True):

@@ -76,8 +76,9 @@ class Run:
 
     def timelines(self, rows: pd.DataFrame, keys: Sequence[str]) -> dict[str, pd.DataFrame]:
         """Return the table ``timeline``, if any recording was scored in pieces."""
+        labels = rows[list(keys)].to_numpy(object)
         records = [
-            (*rows[list(keys)].iloc[at], name, *piece)
+            (*labels[at], name, *piece)
             for at, outcome in enumerate(self.outcomes)
             for name in MEASURES
             for piece in outcome.timelines.get(name, ())
