@@ -5,6 +5,9 @@ import sys
 
 import pytest
 
+import speechgauge as sg
+from speechgauge.report import terminal
+
 COMMANDS = [
     "demo", "sweep", "assess", "enhance", "score", "level", "stationarity", "measures", "report",
     "prepare", "transmit", "campaign", "drive", "validate", "map fit", "map apply",
@@ -37,13 +40,20 @@ def test_the_exit_status_tells_all_some_and_none(cli, embedded, tmp_path):
 def test_progress_shows_on_a_terminal_and_never_in_a_pipe(embedded):
     command = [*PROGRAM, "level", embedded / "speech", "--json", "--jobs", "0"]
     piped = subprocess.run(command, capture_output=True, check=True)
-    screen, terminal = pty.openpty()
+    screen, line = pty.openpty()
     shown = subprocess.run(
         command,
         stdout=subprocess.PIPE,
-        stderr=terminal,
+        stderr=line,
         check=True,
         env={**os.environ, "TERM": "xterm"},
     )
     assert (piped.stderr, piped.stdout) == (b"", shown.stdout)
     assert b"Measuring" in os.read(screen, 100_000)
+
+
+def test_a_table_too_wide_for_the_terminal_goes_on_in_blocks(voices, noisy):
+    result = sg.score(reference=voices, degraded=[noisy(voice) for voice in voices], jobs=0)
+    text = terminal.as_text(result, 50)
+    assert max(map(len, text.splitlines())) <= 50
+    assert all(f"{value:.2f}" in text for value in result.rows["segmental_snr_db"])

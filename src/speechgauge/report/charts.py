@@ -77,7 +77,9 @@ def differences(comparison: pd.DataFrame, names: Sequence[str], caption: str) ->
             for a, b in zip(part["first"], part["second"], strict=True)
         ]
         if len(part):
-            draw = partial(intervals, part, labels, "difference", f"Δ {title(name)}", zero=True)
+            draw = partial(
+                intervals, part, labels, "difference", f"{title(name)}, difference", zero=True
+            )
             charts.append(Chart(f"difference-{name}", caption, draw))
     return charts
 

@@ -5,19 +5,21 @@ import shutil
 import sys
 import textwrap
 from collections import Counter
+from typing import Any
 
 import pandas as pd
 from rich import box
+from rich.cells import cell_len
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from speechgauge.report.readable import printable, readable
+from speechgauge.report.readable import Readable, printable, readable
 from speechgauge.studies.result import Result
 from speechgauge.studies.wording import records
 
 MOST_ROWS, MOST_REMARKS = 40, 8
-_UNLIMITED = 10_000
+_UNLIMITED, _GAP = 10_000, 2
 
 
 def main_tables(result: Result) -> list[pd.DataFrame]:
@@ -45,7 +47,7 @@ def compact_settings(table: pd.DataFrame, parameters: list[str]) -> pd.DataFrame
 
 
 def as_text(result: Result, width: int | None = None) -> str:
-    """Return the result for reading. With a ``width``, tables give up their intervals to fit."""
+    """Return the result for reading. With a ``width``, tables and sentences are made to fit."""
     parts = [_table(table, width) for table in main_tables(result)]
     remarks = []
     for column, word in (("notes", "Note"), ("error", "Error")):
@@ -90,23 +92,30 @@ def _wrapped(line: str, width: int | None) -> str:
 
 
 def _table(frame: pd.DataFrame, width: int | None) -> str:
-    text = _drawn(frame, intervals=True)
-    if width and max(map(len, text.split("\n"))) > width:
-        return _drawn(frame, intervals=False)
-    return text
+    """Draw a table. One that is too wide loses its intervals, and then goes on in blocks."""
+    for intervals in (True, False):
+        shown = readable(frame, MOST_ROWS, intervals=intervals)
+        columns = zip(shown.headings, *shown.cells, strict=True)
+        sizes = [max(map(cell_len, column)) + _GAP for column in columns]
+        if width is None or sum(sizes) <= width:
+            break
+    blocks = [[0]]
+    for at, size in enumerate(sizes[1:], 1):
+        if width and len(blocks[-1]) > 1 and sum(sizes[n] for n in blocks[-1]) + size > width:
+            blocks.append([0])
+        blocks[-1].append(at)
+    more = f"\n… and {shown.hidden:,} more rows, with --json or -o" * bool(shown.hidden)
+    return "\n\n".join(_drawn(shown, block) for block in blocks if sizes) + more
 
 
-def _drawn(frame: pd.DataFrame, *, intervals: bool) -> str:
-    shown = readable(frame, MOST_ROWS, intervals=intervals)
+def _drawn(shown: Readable, columns: list[int]) -> str:
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, padding=(0, 1, 0, 0))
-    for heading, numeric in zip(shown.headings, shown.numeric, strict=True):
-        table.add_column(Text(heading), justify="right" if numeric else "left", no_wrap=True)
+    for at in columns:
+        side: Any = "right" if shown.numeric[at] else "left"
+        table.add_column(Text(shown.headings[at]), justify=side, no_wrap=True)
     for row in shown.cells:
-        table.add_row(*map(Text, row))
+        table.add_row(*(Text(row[at]) for at in columns))
     console = Console(width=_UNLIMITED, color_system=None, force_jupyter=False)
     with console.capture() as captured:
         console.print(table)
-    lines = [line.rstrip() for line in captured.get().splitlines()]
-    if shown.hidden:
-        lines.append(f"… and {shown.hidden:,} more rows, with --json or -o")
-    return "\n".join(lines)
+    return "\n".join(line.rstrip() for line in captured.get().splitlines())

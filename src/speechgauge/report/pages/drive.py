@@ -56,7 +56,11 @@ def page(result: Result) -> Page:
     ]
     sections = [
         Section(
-            "Where", f"{GEOJSON} has these points for a map program." * bool(routes), routes, worst
+            "Where",
+            f"The table has the worst stretches, by {details['main']}."
+            + f" {GEOJSON} has the points for a map program." * bool(routes),
+            routes,
+            worst,
         ),
         Section("When", charts=timelines),
         Section(
