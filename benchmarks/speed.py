@@ -142,8 +142,17 @@ def duration(folder):
             clips = [sg.read_audio(folder / kind / f"{n}.wav").samples for n in range(8)]
             sg.write_audio(path, sg.Signal(np.resize(clips, minutes * 60 * data.RATE), data.RATE))
         commands = {
-            "score": [clean, enhanced],
-            "assess": ["--clean", clean, "--noisy", noisy, "--enhanced", enhanced],
+            "score": [clean, enhanced, "-o", folder / f"score-{minutes}"],
+            "assess": [
+                "--clean",
+                clean,
+                "--noisy",
+                noisy,
+                "--enhanced",
+                enhanced,
+                "-o",
+                folder / f"assess-{minutes}",
+            ],
             "enhance": [noisy, folder / "long-output.wav"],
         }
         for name, arguments in commands.items():

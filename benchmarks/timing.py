@@ -18,7 +18,9 @@ class Cost:
 def python(*arguments, watch=False):
     """Run Python with these arguments. ``watch`` samples the memory, which costs a little time."""
     start, peak = time.perf_counter(), 0
-    process = psutil.Popen([sys.executable, *map(str, arguments)], stdout=subprocess.DEVNULL)
+    process = psutil.Popen(
+        [sys.executable, *map(str, arguments)], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+    )
     while watch and process.poll() is None:
         with suppress(psutil.Error):
             family = [process, *process.children(recursive=True)]

@@ -65,6 +65,17 @@ def test_arabic_names_are_kept(read, encoding):
     assert read(ARABIC.encode(encoding)).labels("language").iloc[1] == "العربية"
 
 
+@given(
+    names=st.lists(
+        st.sampled_from(["€5", "Müller", "naïve", "µs", "Ærø", "a"]), min_size=1, max_size=3
+    ),
+    encoding=st.sampled_from(["utf-8", "utf-8", "utf-16", "cp1252"]),
+)
+def test_even_the_shortest_text_is_decoded_as_it_was_written(read, names, encoding):
+    table = read("\n".join(["language", *names]).encode(encoding))
+    assert list(table.labels("language")) == names
+
+
 def test_a_cell_that_is_no_number_names_its_line(read):
     values, faults = read(f"A title\n{CLEAN}English,3.x\n").numbers("pesq_nb")
     assert "line 7: '3.x'" in faults.iloc[0]

@@ -33,6 +33,8 @@ def test_every_language_meets_the_same_conditions(embedded):
     assert scores["a"].equals(scores["b"])
     assert scores["a"].nunique() == 6
     assert scores["a"]["g711a", 0, 1] > scores["a"]["gsm-fr", 0, 1] > scores["a"]["gsm-fr", 0.1, 1]
+    fit = sg.map_fit(result.rows, x="lost_percent", y="pesq_nb", by="language", talker="talker")
+    assert fit.details["json"]["pooled"]["n"] == 16
     assert any("cannot be told" in finding for finding in result.findings)
 
 

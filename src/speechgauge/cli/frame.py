@@ -169,6 +169,8 @@ def named_audio(items: Sequence[str]) -> dict[str, str]:
             fixed = fixed.parent if fixed.name == "wav.scp" else fixed
             name, path = fixed.stem if fixed.is_file() else fixed.name, item
         if name in named:
-            raise InputError(f"two systems are named '{name}'; name each, as in a=PATH")
+            raise InputError(
+                f"two systems are named '{name}'; name each as NAME=PATH, and quote globs"
+            )
         named[name] = path
     return named

@@ -15,6 +15,7 @@ import charset_normalizer
 from speechgauge.errors import InputError
 
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+"""In order of trust. The library's own ranking takes some UTF-8 for Windows-1252."""
 _STREAM_SAMPLE_BYTES = 1 << 20
 
 
@@ -54,10 +55,10 @@ def stream_text(path: Path, max_bytes: int) -> Iterator[TextIO]:
 
 
 def _decoded(path: Path, content: bytes) -> charset_normalizer.CharsetMatch:
-    match = charset_normalizer.from_bytes(content, cp_isolation=_ENCODINGS, threshold=10).best()
-    if match is None:
+    matches = charset_normalizer.from_bytes(content, cp_isolation=_ENCODINGS, threshold=10)
+    if not matches:
         raise InputError(f"{path}: is not text that can be read; save it as UTF-8")
-    return match
+    return min(matches, key=lambda match: _ENCODINGS.index(match.encoding))
 
 
 def file_hash(path: Path) -> str:

@@ -49,7 +49,7 @@ def speech_level(signal: Signal) -> Level:
 def proportional_active_level(signal: Signal) -> float:
     """Return the active level in dBov, such that a gain of g dB moves it by exactly g.
 
-    Fixed thresholds make P.56 wobble with gain, by up to 0.4 dB. This measures as if the signal
+    Fixed thresholds make P.56 wobble with gain, by up to 0.3 dB. This measures as if the signal
     had been scaled to a fixed RMS, and undoes the scaling.
     """
     return _active_level(signal, 10 ** (rms_level(signal) / 20))

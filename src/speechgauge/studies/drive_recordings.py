@@ -58,7 +58,7 @@ def score_recordings(
     for name in measures:
         rows[PREFIX + name] = scored[name]
     rows["recording"] = pd.Series({at: source.name for at, source in matched.items()}, dtype=object)
-    rows["error"] = rows["error"].fillna(scored["error"])
+    rows["error"] = rows["error"].where(rows["error"].notna(), scored["error"])
     for note, own in scored.groupby("notes"):
         rows["notes"] = noted(rows["notes"], rows.index.isin(own.index), note)
     unused = len(recordings) - len({id(source) for source in matched.values()})

@@ -20,6 +20,9 @@ from speechgauge.studies.jobs.measuring import (
     title,
 )
 
+_LISTENED_S = 60
+"""A clip comes from the beginning, so no more of a long recording is split again for it."""
+
 
 @dataclass(frozen=True)
 class LevelJob:
@@ -82,6 +85,9 @@ class AssessJob:
         return separate.input_from_mixture(clean, other, notes, name)
 
     def measure(self, before: Any, names: Sequence[str], outcome: Outcome) -> None:
+        if LISTEN in names and before.speech.duration > _LISTENED_S:
+            stop = _LISTENED_S * before.speech.rate
+            before = Components(before.speech.span(0, stop), before.noise.span(0, stop))
         output = self._output(before, outcome.notes[GENERAL])
         if LISTEN in names:
             attach_output(outcome, output)
