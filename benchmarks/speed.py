@@ -2,7 +2,7 @@
 
 Run: python -m benchmarks.speed [sweep] [score] [assess] [files] [duration] [report] [tables]
 
-It takes about 20 minutes on two cores, and wants an idle machine. Audio is 8 s at 16 kHz.
+It takes about 25 minutes on two cores, and wants an idle machine. Audio is 8 s at 16 kHz.
 """
 
 import platform

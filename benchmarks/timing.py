@@ -36,7 +36,7 @@ def speechgauge(*arguments, watch=False):
     return python("-m", "speechgauge", *arguments, watch=watch)
 
 
-def least(runs, rounds=2):
+def least(runs, rounds=3):
     """Run each in turn, several times over, and return the least seconds of each."""
     times = [[run().seconds for run in runs] for _ in range(rounds)]
     return [min(column) for column in zip(*times, strict=True)]

@@ -13,7 +13,7 @@ import scipy.fft
 from numpy.typing import NDArray
 
 from speechgauge.audio import activity
-from speechgauge.audio.signal import Floats, Signal
+from speechgauge.audio.signal import MIN_RATE, Floats, Signal
 from speechgauge.audio.stft import Framing, power
 
 PROBE_S = 60.0
@@ -67,6 +67,8 @@ def _first_sound(signal: Signal) -> int:
 
 
 def _match(reference: Signal, degraded: Signal) -> Delay | None:
+    if (lag := _plain_match(reference, degraded)) is not None:
+        return Delay(lag)
     lag, height = _gcc_phat(reference, degraded)
     if height >= _CLEAR_PEAK:
         return Delay(lag)
@@ -77,6 +79,27 @@ def _match(reference: Signal, degraded: Signal) -> Delay | None:
     if height >= _FAINT_PEAK or (height > 0 and lag == 0):
         return Delay(lag, faint=True)
     return Delay(coarse, exact=False, faint=True) if likeness >= _FAINT_LIKENESS else None
+
+
+def _plain_match(reference: Signal, degraded: Signal) -> int | None:
+    """Return a delay that is clear at a low rate and in one loud second. Most are, and sooner."""
+    factor, size = reference.rate // MIN_RATE, reference.rate
+    if factor < 4 or len(reference) < 3 * size:
+        return None
+    coarse = [_decimated(signal, factor) for signal in (reference, degraded)]
+    lag, height = _gcc_phat(*coarse)
+    if height < _CLEAR_PEAK:
+        return None
+    start = int(np.abs(coarse[0].samples).argmax()) * factor - size // 2
+    late = start + lag * factor
+    rest, height = _gcc_phat(reference.span(start, start + size), degraded.span(late, late + size))
+    return lag * factor + rest if height >= _CLEAR_PEAK and abs(rest) <= factor else None
+
+
+def _decimated(signal: Signal, factor: int) -> Signal:
+    stop = len(signal) // factor * factor
+    total = sum(signal.samples[offset:stop:factor] for offset in range(factor))
+    return Signal.adopt(np.asarray(total), signal.rate // factor)
 
 
 def _lags(reference: int, degraded: int) -> tuple[int, int]:
