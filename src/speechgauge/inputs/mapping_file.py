@@ -84,7 +84,7 @@ def _typed(text: str) -> ScoreMapping:
 
 
 def _from_values(values: Any, where: str) -> ScoreMapping:
-    if isinstance(values, Mapping) and str(values.get("format", FORMAT)) != str(FORMAT):
+    if isinstance(values, Mapping) and values.get("format", FORMAT) not in (FORMAT, str(FORMAT)):
         raise InputError(
             f"{where}: has format {values['format']}, and this release reads format {FORMAT}; "
             "upgrade speechgauge"
