@@ -36,6 +36,11 @@ class OutputError(SpeechGaugeError):
     """Results cannot be written, or writing them would destroy something."""
 
 
+def printable(text: str) -> str:
+    """Return text without control characters, which a terminal would obey."""
+    return "".join(c if c.isprintable() else " " for c in text)
+
+
 def unknown(kind: str, name: str, known: Iterable[str]) -> str:
     """Return the sentence for a name that does not exist, with the nearest and all that do."""
     names = list(known)

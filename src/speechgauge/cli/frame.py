@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 from typer import Option
 
-from speechgauge.errors import InputError
+from speechgauge.errors import InputError, printable
 
 if TYPE_CHECKING:
     from speechgauge.studies.result import Result
@@ -147,7 +147,7 @@ def conclude(result: "Result", *, as_json: bool, output: Path | None) -> None:
 
 def tell(message: str) -> None:
     """Say something on standard error, with no character that a terminal would obey."""
-    print("".join(c if c.isprintable() else " " for c in message), file=sys.stderr)
+    print(printable(message), file=sys.stderr)
 
 
 def assignments(items: Sequence[str] | None, option: str) -> dict[str, str]:

@@ -140,9 +140,9 @@ def dimensions(names: Iterable[str]) -> list[str]:
 
 
 def headline(names: Iterable[str]) -> list[str]:
-    """Return up to three scores that say the most: one of quality, intelligibility and waveform."""
+    """Return the dimensions, or else one score each of quality, intelligibility and waveform."""
     have = in_order(names)
-    return _one_of_each(_HEADLINES, have) or have[:1]
+    return dimensions(have) or _one_of_each(_HEADLINES, have) or have[:1]
 
 
 def _one_of_each(groups: Iterable[Sequence[str]], names: Iterable[str]) -> list[str]:

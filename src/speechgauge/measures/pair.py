@@ -103,9 +103,8 @@ def pair_up(
         notes.append("only a faint match with the reference; check that the files belong together")
     pair = Pair(reference, degraded, found.samples, found)
     start, stop = pair.overlap
-    speech, step = activity.speech_steps(reference), activity.step(reference)
-    missing = speech.sum() - speech[start // step : stop // step + 1].sum()
-    if missing > speech.sum() / 2 or stop - start < MIN_DURATION_S * pair.rate:
+    missing, whole = _speech_outside(reference, start, stop)
+    if missing > whole / 2 or stop - start < MIN_DURATION_S * pair.rate:
         raise InputError(
             f"{name}: holds under half of the reference's speech; give the whole recording, "
             "or cut the reference alike"
@@ -127,7 +126,6 @@ def _is_cut_short(pair: Pair) -> bool:
     """Tell a recording that starts late or ends early from one whose delay only varies."""
     start, stop = pair.overlap
     edge = min(2 * pair.rate, stop - start)
-    speech, step = activity.speech_steps(pair.reference), activity.step(pair.reference)
     head = estimate_delay(
         reference=pair.reference.span(0, start + edge), degraded=pair.degraded.span(0, edge)
     )
@@ -139,5 +137,12 @@ def _is_cut_short(pair: Pair) -> bool:
         start = max(-head.samples, 0)
     if tail and not tail.faint:
         stop -= tail.samples
-    missing = speech.sum() - speech[start // step : stop // step + 1].sum()
-    return bool(missing * activity.STEP_S > MAX_MISSING_SPEECH_S)
+    missing, _ = _speech_outside(pair.reference, start, stop)
+    return missing * activity.STEP_S > MAX_MISSING_SPEECH_S
+
+
+def _speech_outside(reference: Signal, start: int, stop: int) -> tuple[int, int]:
+    """Count the steps of speech that lie outside a span of samples, and all steps of speech."""
+    speech, step = activity.speech_steps(reference), activity.step(reference)
+    whole = int(speech.sum())
+    return whole - int(speech[start // step : stop // step + 1].sum()), whole

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from speechgauge.errors import printable
 from speechgauge.measures.catalogue import MEASURES
 
 _MISSING = "–"
@@ -50,11 +51,6 @@ def readable(table: pd.DataFrame, most: int, *, intervals: bool = True) -> Reada
         numeric.append(shown[name].dtype.kind in "fiu")
     cells_by_row = [list(row) for row in zip(*columns.values(), strict=True)]
     return Readable(list(columns), cells_by_row, numeric, len(table) - len(shown))
-
-
-def printable(text: str) -> str:
-    """Return text without control characters, which a terminal would obey."""
-    return "".join(c if c.isprintable() else " " for c in text)
 
 
 def _formatter(name: str, column: pd.Series, *, is_estimate: bool) -> Any:

@@ -14,6 +14,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from speechgauge.errors import printable
+
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#7F7F7F")
 MARKERS = "osD^vP*X<>"
 DASHES = ("-", "--", "-.", ":")
@@ -152,6 +154,6 @@ def forest(axes: Axes, labels: Sequence[Any], values: Any, low: Any, high: Any) 
 
 def plain(label: Any, longest: int = _LONGEST_LABEL) -> str:
     """Return a user's name as a label: printable, bounded, and shown despite an underscore."""
-    text = "".join(c if c.isprintable() else " " for c in str(label))
+    text = printable(str(label))
     text = text if len(text) <= longest else f"{text[: longest // 2]}…{text[1 - longest // 2 :]}"
     return f" {text}" if text.startswith("_") else text

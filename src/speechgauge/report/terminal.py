@@ -14,7 +14,8 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from speechgauge.report.readable import Readable, printable, readable
+from speechgauge.errors import printable
+from speechgauge.report.readable import Readable, readable
 from speechgauge.studies.result import Result
 from speechgauge.studies.wording import records
 

@@ -100,7 +100,7 @@ def measure_and_compare(
     systems = ["system"] if "system" in rows and rows["system"].notna().all() else []
     summary = summarise(rows, systems, names)
     tables = run.timelines(rows, ["id", *systems])
-    main = catalogue.dimensions(names) or catalogue.headline(names)
+    main = catalogue.headline(names)
     findings = [_means_in_words(row, main) for row in summary.to_dict("records")[:MOST_EXAMPLES]]
     if len(summary) > 1:
         tables["comparison"] = compare_systems(rows, _partners(rows, tasks), names)

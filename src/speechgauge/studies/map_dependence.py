@@ -60,10 +60,8 @@ def judge_dependence(points: pd.DataFrame, what: str) -> Dependence:
     ]
     if by_talker and alone:
         clauses.append(f"{wording.listing(alone)}, with one talker, could not be tested")
-    if untested := [
-        *small,
-        *(g for g in points["group"].unique() if g not in set(shared["group"].unique())),
-    ]:
+    tested = set(shared["group"].unique())
+    if untested := [*small, *(g for g in points["group"].unique() if g not in tested)]:
         clauses.append(f"{wording.listing(untested)} had too few rows to be tested")
     if np.ptp(x) < _LIKE_RANGES * np.ptp(ranges):
         clauses.append("the groups' ranges of x differ, so noise in x alone can fake a difference")

@@ -10,7 +10,7 @@ import pandas as pd
 from speechgauge.audio.files import AudioSource
 from speechgauge.errors import InputError
 from speechgauge.inputs.corpus import Audio, PathLike
-from speechgauge.measures.level import speech_level
+from speechgauge.measures.level import NOMINAL_DBOV, speech_level
 from speechgauge.measures.pair import check_audible
 from speechgauge.runs.task import Task
 from speechgauge.studies import wording
@@ -33,7 +33,7 @@ def prepare(
     gap_s: float = sample.GAP_S,
     activity_percent: float = sample.ACTIVITY_PERCENT,
     filter: str = "irs-send",
-    level_dbov: float = -26.0,
+    level_dbov: float = NOMINAL_DBOV,
     sample_rate: int = sample.RATE,
     **options: Unpack[AudioOptions],
 ) -> Result:

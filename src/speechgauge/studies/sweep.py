@@ -39,9 +39,8 @@ def sweep(
         details: dict[str, Any] = {
             "title": laid_out.study.title,
             "measures": laid_out.measures,
-            "main": catalogue.dimensions(laid_out.measures)
-            or catalogue.headline(laid_out.measures),
-            "parameters": list(dict.fromkeys(k for s in laid_out.settings for k in s.parameters)),
+            "main": catalogue.headline(laid_out.measures),
+            "parameters": laid_out.parameters,
             "limits": [[limit.measure, limit.value] for limit in laid_out.limits],
         }
         keys = ["speech", "noise", "snr_db", "system", *details["parameters"]]

@@ -41,7 +41,7 @@ def answer(plan: Plan, rows: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
         common[name] = scores.ravel()
         if name in _deciding(plan):
             compared &= covers
-    keys = ["setting", "system", *dict.fromkeys(k for s in plan.settings for k in s.parameters)]
+    keys = ["setting", "system", *plan.parameters]
     units = [rows["speech"].map(plan.talkers), "noise"]
     per_snr = summarise(common, [*keys, "snr_db"], plan.measures, units)
     per_snr = pd.concat(
@@ -56,7 +56,7 @@ def _deciding(plan: Plan) -> list[str]:
 
 
 def _axes(plan: Plan) -> list[str]:
-    return catalogue.dimensions(plan.measures) or catalogue.headline(plan.measures)
+    return catalogue.headline(plan.measures)
 
 
 def _judged(plan: Plan, means: pd.DataFrame, compared: np.ndarray) -> pd.DataFrame:
@@ -138,8 +138,7 @@ def _effect(plan: Plan, part: pd.DataFrame, axes: list[str]) -> list[str]:
         row: Any = part.iloc[0]
         said = wording.means(row, axes)
         return [f"{row['setting']} gives {said}."] if said else []
-    names = dict.fromkeys(key for setting in plan.settings for key in setting.parameters)
-    swept = [name for name in names if part[name].nunique() > 1]
+    swept = [name for name in plan.parameters if part[name].nunique() > 1]
     if len(swept) != 1 or part[swept[0]].dtype.kind not in "fi":
         return []
     ordered = part.dropna(subset=swept).sort_values(swept[0])

@@ -73,6 +73,11 @@ class Plan:
     talkers: dict[str, str]
     rate: int
 
+    @property
+    def parameters(self) -> list[str]:
+        """The names of the systems' parameters, in the study's order."""
+        return list(dict.fromkeys(key for setting in self.settings for key in setting.parameters))
+
 
 def plan(study: PathLike | Mapping[str, Any], data: PathLike | None, reader: AudioReader) -> Plan:
     """Read a study, and refuse it if anything in it is wrong."""

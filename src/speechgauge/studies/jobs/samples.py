@@ -80,12 +80,9 @@ class CallJob:
     route: Channel | Callable[[Signal], Signal] | AudioSource
     seed: int
 
-    def prepare(self, notes: list[str]) -> tuple[Signal, Signal, float | None]:
+    def prepare(self, notes: list[str]) -> tuple[Signal, Signal, float]:
         plan = self.sending
-        (original,) = load_at_one_rate({"sample": plan.source}, notes)
-        if original.rate != plan.rate:
-            notes.append(f"sample resampled from {original.rate} to {plan.rate} Hz")
-        original = original.resampled(plan.rate)
+        (original,) = load_at_one_rate({"sample": plan.source}, notes, plan.rate)
         with naming(plan.source):
             sent = at_active_level(apply_filter(original, plan.filter), plan.level_dbov)
             return original, sent, stationarity_over_time(original).index()
